@@ -7,6 +7,7 @@ import asyncio
 import os
 import re
 import signal
+import socket
 import sys
 import time
 from contextlib import AsyncExitStack
@@ -30,6 +31,7 @@ PESEL = "44051401359"
 ENDING = re.compile(r"\b(paid|queued|done|rejected|declined|cancelled|expired)\b", re.IGNORECASE)
 PATIENCE_S = 40
 FLOWS = Path(__file__).with_name("graphs.py")
+ORDERS = '[flows.order]\ngraph = "flows.order:graph"\nguard_time_travel = true\n'
 TIERS = """
 [groups]
 managers = [21, 22, 23]
@@ -52,6 +54,16 @@ above = 100000
 steps = [{ group = "cfo" }]
 confirm = true
 """
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def bank_files(office):
+    sent = (m.file for admin in (office.ola, office.adam) for m in admin.inbox if m.file)
+    return [file.content for file in sent if file.name.endswith(".xml")]
 
 
 class Person:

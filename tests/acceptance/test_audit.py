@@ -7,7 +7,7 @@ import pytest
 
 from bot.store import audit
 from flows.text import join
-from tests.acceptance.test_operating import refuses, sql, succeeds
+from tests.terminal import refuses, sql, succeeds
 
 
 @pytest.fixture

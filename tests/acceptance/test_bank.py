@@ -8,7 +8,7 @@ import xmlschema
 
 from bot.demo.samples import statement
 from bot.store import ledger
-from tests.office import ACME, OTHER, POLISH
+from tests.office import ACME, OTHER, POLISH, bank_files
 
 BATCH = f"Payee,Account,Amount\nAcme GmbH,{ACME},10.00\nBeta Ltd,{OTHER},20.00\n".encode()
 
@@ -24,11 +24,6 @@ async def office(closed_office):
 async def approved(office, line, **options):
     await office.anna.says(f"/pay {line}", **options)
     await office.bob.taps(office.bob.card(), "Approve")
-
-
-def bank_files(office):
-    sent = (m.file for admin in (office.ola, office.adam) for m in admin.inbox if m.file)
-    return [file.content for file in sent if file.name.endswith(".xml")]
 
 
 def references(data):

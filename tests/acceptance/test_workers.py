@@ -1,7 +1,6 @@
 """Several workers on PostgreSQL, and webhook mode."""
 
 import signal
-import socket
 
 import aiohttp
 import pytest
@@ -9,15 +8,9 @@ from sqlalchemy import text
 
 from bot.engine.runner import CLAIM_BATCH, RUNS_PER_FLOW
 from bot.store import tables
-from tests.office import ACME
+from tests.office import ACME, free_port
 
 REQUEST = f"/pay 1500 Acme GmbH {ACME}"
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 @pytest.fixture

@@ -9,16 +9,8 @@ import pytest
 
 from bot.store import tables
 from bot.store.vault import new_key
-from tests.acceptance.test_operating import ORDERS, invitation, mode, refuses, sql, succeeds
-from tests.office import ACME, OTHER, TIERS
-
-
-async def lose_the_disk(office):
-    await office.close()
-    shutil.rmtree(office.settings["data_dir"], ignore_errors=True)
-    if office.settings["database_url"]:
-        sql(office, "DROP SCHEMA public CASCADE")
-        sql(office, "CREATE SCHEMA public")
+from tests.office import ACME, ORDERS, OTHER, TIERS, bank_files
+from tests.terminal import invitation, lose_the_disk, mode, refuses, sql, succeeds
 
 
 async def disaster(office):
@@ -31,10 +23,6 @@ async def disaster(office):
 async def next_number(office):
     await office.adam.says(f"/pay 9999 Globex {OTHER}")
     return int(re.search(r"pay-(\d+)", office.adam.got("Received")[-1].text)[1])
-
-
-def bank_files(office):
-    return [m for m in office.ola.inbox if m.file and b"pain.001" in m.file.content]
 
 
 async def test_a_payment_made_after_the_backup_is_not_made_again(office):
@@ -96,7 +84,7 @@ def times_sent(office, reference):
     """The ways out: calls to the provider, bank files, and details for a transfer by hand."""
     return (
         sum(call.body["reference"] == reference for call in office.provider.calls)
-        + sum(f"{reference}<".encode() in message.file.content for message in bank_files(office))
+        + sum(f"{reference}<".encode() in data for data in bank_files(office))
         + len(office.ola.got(reference, "Make the transfer once"))
     )
 
