@@ -195,15 +195,13 @@ class Office:
         assert process.returncode is None, self.log.read_text()
         return process
 
-    async def command(self, *arguments, stdin=b""):
+    async def command(self, *arguments, stdin=b"", command=(sys.executable, "-m", "bot"), env=None):
         """Runs a signoff command to its end: its status and all that it printed."""
         pipes = {"stdin": -1, "stdout": -1, "stderr": asyncio.subprocess.STDOUT}
         process = await asyncio.create_subprocess_exec(
-            sys.executable,
-            "-m",
-            "bot",
+            *command,
             *map(str, arguments),
-            env=self.environment(),
+            env=self.environment() | (env or {}),
             cwd=self.folder,
             **pipes,
         )
