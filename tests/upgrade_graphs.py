@@ -77,15 +77,16 @@ def ask_twice(state: State):
 paint = chain(State, ask_twice)
 
 
+# Async, so that they reach interrupt() in a fixed order. Plain tools race for the answers in f759198.
 @tool
-def book_flight():
+async def book_flight():
     """Books a flight."""
     seat = interrupt({"question": "Which seat?", "options": ["aisle", "window"]})
     return f"flight: {seat}"
 
 
 @tool
-def book_hotel():
+async def book_hotel():
     """Books a hotel."""
     room = interrupt({"question": "Which room?", "options": ["single", "double"]})
     return f"hotel: {room}"
