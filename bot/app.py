@@ -12,27 +12,32 @@ import langsmith
 from telegram import Bot
 
 from bot import monitoring
-from bot.builtin.documents import DocumentFlow
-from bot.builtin.payments import PaymentFlow
-from bot.chat import menus, receiving, routes
+from bot.chat import menus, receiving
 from bot.chat.client import make_bot, sign_in
 from bot.chat.delivery import Delivery
 from bot.chat.dispatch import Dispatcher
 from bot.chat.intake import Intake, Json
-from bot.chat.turn import Commands
+from bot.chat.routes import assemble
+from bot.chat.turn import Commands, Routes
 from bot.config import Config, read_config
-from bot.engine import people
-from bot.engine.core import Engine, Tx
-from bot.engine.flow import Flow
-from bot.engine.hosting import NODE_THREAD_LIMIT, NodeExecutor
-from bot.engine.loading import load_flows
-from bot.engine.runner import Runner, wake_misfits
+from bot.documents import door as documents
+from bot.engine import langgraph_patches
+from bot.engine.core import Engine, Flow, Tx
+from bot.engine.custom.loading import load_flows
+from bot.engine.node_threads import NODE_THREAD_LIMIT, NodeExecutor
+from bot.engine.people import roles
+from bot.engine.position import attach_checkpointer
+from bot.engine.processes import Processes
+from bot.engine.run.claiming import Claimer, wake_threads_of_changed_graphs
 from bot.engine.sweeps import Sweeps
+from bot.payments import door as payments
 from bot.problems import SetupError
 from bot.settings import Settings
-from bot.store.database import open_database, patiently
+from bot.store.database import retry_while_unavailable
+from bot.store.opening import open_database
 
 log = logging.getLogger(__name__)
+BUILT_IN = (payments.door, documents.door)
 
 
 class _WatchedIntake(Intake):
@@ -47,25 +52,31 @@ class _WatchedIntake(Intake):
         self.pulse.beat()
 
 
-def all_flows(settings: Settings, config: Config) -> dict[str, Flow]:
+def load(settings: Settings, config: Config) -> tuple[dict[str, Flow], Routes]:
+    """Every flow, and all that the chat understands."""
+    langgraph_patches.apply()
     langsmith.configure(enabled=False)  # a variable in the environment would send every state out in clear
-    built_in = [PaymentFlow(settings, config), DocumentFlow()]
-    if taken := config.flows.keys() & {name for flow in built_in for name in (flow.name, flow.prefix)}:
+    doors = [door(settings, config) for door in BUILT_IN]
+    if taken := config.flows.keys() & {name for flow, _routes in doors for name in (flow.name, flow.prefix)}:
         raise SetupError(f"flows.{min(taken)}: that name belongs to a built-in flow. Choose another")
-    return {flow.name: flow for flow in [*built_in, *load_flows(config)]}
+    flows = {flow.name: flow for flow in [*(door.flow for door in doors), *load_flows(config)]}
+    return flows, assemble(flows, [door.routes for door in doors])
 
 
 @asynccontextmanager
-async def open_engine(settings: Settings, clock: Callable[[], float] = time.time) -> AsyncIterator[Engine]:
+async def open_engine(
+    settings: Settings, clock: Callable[[], float] = time.time
+) -> AsyncIterator[tuple[Engine, Routes]]:
     """The stored data and the flows, with nothing running."""
-    config = read_config(settings.config_file)
-    flows = all_flows(settings, config)
-    engine = Engine(settings, config, open_database(settings, clock), flows)
+    config, processes = read_config(settings.config_file), Processes()
+    flows, routes = load(settings, config)
+    masker = documents.Detectors(config, processes)
+    engine = Engine(settings, config, open_database(settings, clock), flows, processes, masker)
     try:
         checkpointer = engine.database.checkpointer()
         for flow in flows.values():
-            flow.compile(checkpointer)
-        yield engine
+            attach_checkpointer(flow, checkpointer)
+        yield engine, routes
     finally:
         for flow in flows.values():
             await flow.close()
@@ -79,8 +90,7 @@ async def running(settings: Settings, clock: Callable[[], float] = time.time) ->
     bot = make_bot(settings)
     asyncio.get_running_loop().set_default_executor(NodeExecutor(NODE_THREAD_LIMIT, "node"))
     async with AsyncExitStack() as stack:
-        engine = await stack.enter_async_context(open_engine(settings, clock))
-        commands = routes.commands_for(engine.flows)
+        engine, routes = await stack.enter_async_context(open_engine(settings, clock))
         stack.push_async_callback(bot.request.shutdown)
         pulse = monitoring.Pulse(engine)
         if port := settings.metrics_port:
@@ -88,7 +98,7 @@ async def running(settings: Settings, clock: Callable[[], float] = time.time) ->
             await stack.enter_async_context(receiving.listening(watch, monitoring.HOST, port, "METRICS_PORT"))
         with pulse.expected():
             await sign_in(bot)
-        intake = _WatchedIntake(engine, bot, commands, pulse)
+        intake = _WatchedIntake(engine, bot, routes.commands, pulse)
         secret = engine.database.vault.hash("webhook", settings.token)
         if settings.webhook_url:
             app = receiving.webhook_app(intake, secret)
@@ -96,9 +106,9 @@ async def running(settings: Settings, clock: Callable[[], float] = time.time) ->
                 receiving.listening(app, settings.webhook_host, settings.webhook_port, "WEBHOOK_PORT")
             )
         serving = await stack.enter_async_context(
-            engine.database.serving(partial(_lead, engine, bot, commands, intake, secret))
+            engine.database.serving(partial(_lead, engine, bot, routes, intake, secret))
         )
-        await stack.enter_async_context(_supervised(Runner(engine).run(), serving))
+        await stack.enter_async_context(_supervised(Claimer(engine).run(), serving))
         log.info("@%s is running", bot.username)
         yield engine
 
@@ -125,25 +135,25 @@ async def _supervised(work: Coroutine[Any, Any, None], other: asyncio.Task[None]
             raise failures[0]
 
 
-async def _lead(engine: Engine, bot: Bot, commands: Commands, intake: _WatchedIntake, secret: str) -> None:
+async def _lead(engine: Engine, bot: Bot, routes: Routes, intake: _WatchedIntake, secret: str) -> None:
     """What only one worker does at a time: talking to Telegram, and the sweeps."""
 
     def take_office(tx: Tx) -> None:
-        people.note_configuration(tx)
-        wake_misfits(tx)
-        menus.sync_all(tx, commands)
+        roles.note_configuration(tx)
+        wake_threads_of_changed_graphs(tx)
+        menus.sync_all(tx, routes.commands)
 
     log.info("this worker now handles the chat")
-    await patiently(lambda: engine.write(take_office))
+    await retry_while_unavailable(lambda: engine.write(take_office))
     delivery, url = Delivery(engine, bot), engine.settings.webhook_url
     with intake.pulse.expected():
         async with asyncio.TaskGroup() as duties:
             duties.create_task(
                 receiving.register_webhook(bot, url, secret) if url else receiving.poll(bot, intake)
             )
-            duties.create_task(Dispatcher(engine, bot, commands, delivery).run())
+            duties.create_task(Dispatcher(engine, bot, routes, delivery).run())
             duties.create_task(delivery.run())
             duties.create_task(Sweeps(engine).run())
-            duties.create_task(menus.publish_shared(bot, commands))
+            duties.create_task(menus.publish_shared(bot, routes.commands))
             if url and engine.settings.metrics_port:
                 duties.create_task(monitoring.watch_webhook(bot, url, intake.pulse))

@@ -14,7 +14,7 @@ from telegram.error import TelegramError
 from bot.engine.core import Engine, Tx
 from bot.engine.threads import STATES
 from bot.store.database import Unavailable
-from bot.store.tables import inbox, outbox, payments, questions, threads
+from bot.store.tables import inbox, outbox, questions, threads
 
 HOST = "127.0.0.1"
 DATABASE_TIMEOUT_S = 5
@@ -23,7 +23,6 @@ WEBHOOK_CHECK_S = 30
 
 _BY_STATE = select(threads.c.state, func.count()).group_by(threads.c.state)
 _FAILED_ATTEMPTS = select(func.sum(threads.c.attempts)).where(threads.c.state.in_(("retrying", "stuck")))
-_HELD = select(func.count()).select_from(payments).where(text("held"))
 _PARKED = select(func.count()).where(outbox.c.parked)
 _UNSENT = select(func.count()).where(~outbox.c.parked)
 # Each of these reads only an index of the rows that are still open.
@@ -84,8 +83,7 @@ def _measure(tx: Tx, pulse: Pulse) -> bytes:
         ("outbox_messages", "Unsent messages", number(_UNSENT)),
         ("outbox_parked_messages", "Messages for people who can't be reached", number(_PARKED)),
         ("inbox_lag_seconds", "Age of the oldest unhandled update", age_s(_OLDEST_UNHANDLED)),
-        ("payments_paused", "1 while payments are paused", bool(tx.fact("paused"))),
-        ("payments_held", "Payments held since a recovery", number(_HELD)),
+        *(gauge for flow in tx.flows.values() for gauge in flow.gauges(tx)),
         ("telegram_silence_seconds", "How long this worker has had no word from Telegram", pulse.silence_s),
     ):
         Gauge(f"signoff_{name}", meaning, registry=registry).set(value)
@@ -100,7 +98,7 @@ def monitoring_app(engine: Engine, pulse: Pulse) -> web.Application:
             raise web.HTTPServiceUnavailable(text="the database can't be reached\n") from None
 
     async def health(_request: web.Request) -> web.Response:
-        await read(lambda tx: tx.fact("paused"))
+        await read(lambda tx: tx.fact("last_thread"))
         if pulse.silence_s > DEAF_LIMIT_S:
             raise web.HTTPServiceUnavailable(text=f"no updates from Telegram for {pulse.silence_s:.0f} s\n")
         return web.Response(text="ok\n")

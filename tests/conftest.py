@@ -6,8 +6,6 @@ from urllib.parse import urlsplit
 import pytest
 from hypothesis import settings
 
-import bot  # noqa: F401  (it configures LangGraph, so it must come first)
-
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -20,7 +20,7 @@ from bot.durations import seconds
 from bot.engine.sweeps import Sweeps
 from bot.settings import Settings
 from bot.store import tables
-from bot.store.database import open_database
+from bot.store.opening import open_database
 from bot.store.transaction import Transaction
 from bot.store.vault import new_key
 

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from datetime import timedelta
 from typing import Any
 
@@ -96,3 +98,18 @@ async def sign_in(bot: Bot, attempts: int | None = None) -> None:
                 raise SetupError(f"TELEGRAM_API_URL: can't reach Telegram ({type(error).__name__})") from None
             log.warning("can't reach Telegram (%s); trying again", type(error).__name__)
             await back_off(error, failures)
+
+
+@asynccontextmanager
+async def signed_in(settings: Settings) -> AsyncIterator[Bot]:
+    bot = make_bot(settings)
+    try:
+        await sign_in(bot, attempts=2)
+        yield bot
+    finally:
+        await bot.request.shutdown()
+
+
+async def bot_name(settings: Settings) -> str:
+    async with signed_in(settings) as bot:
+        return bot.username

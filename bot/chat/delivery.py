@@ -12,11 +12,10 @@ from telegram import Bot
 from bot import languages
 from bot.chat.letter import Letter, Post, Unreachable
 from bot.chat.pacing import Pacer
-from bot.engine import people
 from bot.engine.core import Engine, Tx
-from bot.store.database import patiently
-from bot.store.tables import outbox, questions, sent
-from bot.store.transaction import Row
+from bot.engine.people import reach, roles
+from bot.store.database import retry_while_unavailable
+from bot.store.tables import Outgoing, outbox, questions, sent
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +43,9 @@ class Delivery:
         try:
             while True:
                 wakeup.clear()
-                letters = await patiently(partial(self._engine.read, partial(self._load, after)))
+                letters = await retry_while_unavailable(
+                    partial(self._engine.read, partial(self._load, after))
+                )
                 for letter in letters:
                     self._enqueue(letter)
                     after = letter.row.id
@@ -65,7 +66,7 @@ class Delivery:
 
     def _load(self, after: int, tx: Tx) -> list[Letter]:
         letters = []
-        for row in tx.rows(_NEW, after=after):
+        for row in tx.select(outbox, _NEW, after=after):
             language = row.payload.get("language") or tx.people.language(row.chat_id)
             letters.append(Letter(self._post, row, languages.reader(language, tx.settings.timezone)))
         return letters
@@ -97,24 +98,24 @@ class Delivery:
             record = partial(_delivered, letter.row, await letter.send())
         except Unreachable:
             record = partial(_undeliverable, letter.row)
-        await patiently(partial(self._engine.write, record))
+        await retry_while_unavailable(partial(self._engine.write, record))
 
 
-def _delivered(row: Row, message_id: int | None, tx: Tx) -> None:
+def _delivered(row: Outgoing, message_id: int | None, tx: Tx) -> None:
     tx.delete(outbox, id=row.id)  # the former leader may have done so, and this copy counts all the same
     if message_id and row.chat_id > 0:
         if row.thread_id:
             where = {"chat_id": row.chat_id, "message_id": message_id}
             tx.put(sent, where, thread_id=row.thread_id, question_id=row.question_id)
-        people.set_reachable(tx, row.chat_id, True)
+        reach.set_reachable(tx, row.chat_id, True)
 
 
-def _undeliverable(row: Row, tx: Tx) -> None:
+def _undeliverable(row: Outgoing, tx: Tx) -> None:
     """What still matters is parked until its reader comes back."""
     if is_menu := "menu" in row.payload:
-        people.update(tx, row.chat_id, menu=None)
+        roles.update(tx, row.chat_id, menu=None)
     elif row.chat_id > 0:
-        people.set_reachable(tx, row.chat_id, False)
+        reach.set_reachable(tx, row.chat_id, False)
     settled = row.question_id and not tx.get(questions, id=row.question_id, state="open")
     dead_card = settled and not row.payload.get("redraws")
     if row.chat_id < 0 or is_menu or dead_card or row.payload.get("can_wait"):

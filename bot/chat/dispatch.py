@@ -13,16 +13,16 @@ from sqlalchemy import bindparam, select, text
 from telegram import Bot, Update
 from telegram.error import BadRequest, TelegramError
 
-from bot.chat import rendering, routes
+from bot.chat import rendering
 from bot.chat.client import back_off
 from bot.chat.delivery import Delivery
-from bot.chat.turn import Commands, Effect, Turn, split_command
+from bot.chat.routes import require, route
+from bot.chat.turn import Effect, Routes, Turn, split_command
 from bot.engine import outbox
 from bot.engine.core import Engine, Tx
 from bot.engine.values import clip
-from bot.store.database import patiently
-from bot.store.tables import inbox
-from bot.store.transaction import Row
+from bot.store.database import retry_while_unavailable
+from bot.store.tables import Incoming, inbox
 from flows.text import Refusal, Text, _
 
 log = logging.getLogger(__name__)
@@ -30,9 +30,7 @@ log = logging.getLogger(__name__)
 LOAD_BATCH = 200
 ATTEMPTS = 3
 NETWORK_ATTEMPTS = 10
-# A tap or request that came after one of these must not overtake it, unless it waits behind slow work.
-BRAKES = ("cancel", "reject", "revoke", "delegate", "pause")
-BRAKE_WAIT_S = 3
+BRAKE_WAIT_S = 3  # for a brake that waits behind slow work
 _NEW = (
     select(inbox)
     .where(text("state = 'new'"), inbox.c.id > bindparam("after"))
@@ -42,12 +40,12 @@ _NEW = (
 
 
 class Dispatcher:
-    def __init__(self, engine: Engine, bot: Bot, commands: Commands, delivery: Delivery) -> None:
+    def __init__(self, engine: Engine, bot: Bot, routes: Routes, delivery: Delivery) -> None:
         self._engine = engine
         self._bot = bot
-        self._commands = commands
+        self._routes = routes
         self._delivery = delivery
-        self._lanes: dict[int, deque[Row]] = {}
+        self._lanes: dict[int, deque[Incoming]] = {}
         self._brakes: dict[int, asyncio.Future[None]] = {}  # unhandled ones, by inbox id
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -56,7 +54,7 @@ class Dispatcher:
         try:
             while True:
                 wakeup.clear()
-                rows = await patiently(partial(self._engine.read, lambda tx: tx.rows(_NEW, after=after)))  # noqa: B023
+                rows = await retry_while_unavailable(partial(self._engine.read, partial(_new_after, after)))
                 for row in rows:
                     self._enqueue(row)
                     after = row.id
@@ -72,8 +70,9 @@ class Dispatcher:
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
 
-    def _enqueue(self, row: Row) -> None:
-        if split_command(row.payload.get("message", {}).get("text", ""))[0] in BRAKES:
+    def _enqueue(self, row: Incoming) -> None:
+        command = self._routes.commands.get(split_command(row.payload.get("message", {}).get("text", ""))[0])
+        if command and command.is_brake:
             self._brakes[row.id] = asyncio.get_running_loop().create_future()
         if "callback_query" in row.payload:
             self._spawn(self._handle(row, deque()))
@@ -91,7 +90,7 @@ class Dispatcher:
                 brake.set_result(None)
         del self._lanes[sender_id]
 
-    async def _handle(self, row: Row, following: deque[Row]) -> None:
+    async def _handle(self, row: Incoming, following: deque[Incoming]) -> None:
         if earlier := [brake for inbox_id, brake in self._brakes.items() if inbox_id < row.id]:
             await asyncio.wait(earlier, timeout=BRAKE_WAIT_S)
         rows, failures = [row], 0
@@ -100,17 +99,17 @@ class Dispatcher:
                 turn = Turn(
                     self._engine,
                     self._bot,
-                    self._commands,
+                    self._routes,
                     rows,
                     Update.de_json(row.payload, self._bot),
                     following,
                 )
-                return await patiently(partial(self._take_turn, turn))
+                return await retry_while_unavailable(partial(self._take_turn, turn))
             except Exception as error:
                 failures += 1
                 log.exception("update %d failed", row.id)
                 if failures >= (NETWORK_ATTEMPTS if isinstance(error, TelegramError) else ATTEMPTS):
-                    await patiently(partial(self._engine.write, partial(_set_aside, rows)))
+                    await retry_while_unavailable(partial(self._engine.write, partial(_set_aside, rows)))
                     tap = row.payload.get("callback_query")
                     return await self._answer(tap["id"], None, alert=False) if tap else None
                 await asyncio.sleep(min(0.1 * 2**failures, 10))
@@ -127,17 +126,17 @@ class Dispatcher:
 
     async def _prepare(self, turn: Turn) -> Effect:
         handler: Any
-        handler, role = routes.route(turn)
+        handler, role = route(turn)
         if turn.update.message and turn.update.message.reply_to_message:
             await self._delivery.recorded(turn.sender_id)
         if inspect.iscoroutinefunction(handler):
-            await self._engine.read(partial(routes.require, turn, role))
+            await self._engine.read(partial(require, turn, role))
             effect: Effect = await handler(turn)
         else:
             effect = lambda tx: handler(tx, turn)  # noqa: E731
 
         def checked(tx: Tx) -> Text | None:
-            routes.require(turn, role, tx)
+            require(turn, role, tx)
             return effect(tx)
 
         return checked
@@ -153,7 +152,11 @@ class Dispatcher:
                 await back_off(error, failures)
 
 
-def _mark(tx: Tx, rows: list[Row], **values: Any) -> bool:
+def _new_after(after: int, tx: Tx) -> list[Incoming]:
+    return tx.select(inbox, _NEW, after=after)
+
+
+def _mark(tx: Tx, rows: list[Incoming], **values: Any) -> bool:
     return all([tx.update(inbox, {"id": row.id, "state": "new"}, **values) for row in rows])  # noqa: C419
 
 
@@ -167,7 +170,7 @@ def _commit(turn: Turn, effect: Effect, tx: Tx) -> str | None:
     return None
 
 
-def _set_aside(rows: list[Row], tx: Tx) -> None:
+def _set_aside(rows: list[Incoming], tx: Tx) -> None:
     if _mark(tx, rows, state="failed", payload=None):
         sender_id = rows[0].sender_id
         outbox.tell(

@@ -7,9 +7,9 @@ from telegram import Message
 
 from bot.durations import DAY_S
 from bot.engine.core import Tx
-from bot.engine.outbox import Button
-from bot.store.tables import drafts
-from bot.store.transaction import Row
+from bot.engine.decisions import TOO_OLD
+from bot.store.shapes import Button
+from bot.store.tables import Draft, drafts
 from flows.text import Refusal, _
 
 LIFE_S = DAY_S
@@ -37,17 +37,17 @@ def save(
 def take(tx: Tx, person_id: int, token: str, kind: str | None = None) -> Any:
     draft = tx.get(drafts, token=token, person_id=person_id)
     if not draft or draft.expires_at <= tx.now or kind not in (None, draft.kind):
-        raise Refusal(_("That button was already used, or is too old."))
+        raise Refusal(TOO_OLD)
     tx.delete(drafts, token=token)
     return draft.data
 
 
-def listening(tx: Tx, person_id: int) -> Row:
+def listening(tx: Tx, person_id: int) -> Draft | None:
     draft = tx.get(drafts, person_id=person_id, listening=True)
     return draft if draft and draft.expires_at > tx.now else None
 
 
-def answered_by(tx: Tx, person_id: int, message: Message) -> Row:
+def answered_by(tx: Tx, person_id: int, message: Message) -> Draft | None:
     """The draft whose question the message replies to, or else the one that is listening."""
     markup = message.reply_to_message and message.reply_to_message.reply_markup
     action, _colon, token = str(markup.inline_keyboard[-1][0].callback_data if markup else "").partition(":")

@@ -15,8 +15,10 @@ from bot.chat import menus
 from bot.chat.pacing import Allowance
 from bot.chat.turn import Commands, split_command
 from bot.durations import DAY_S
-from bot.engine import outbox, people
+from bot.engine import outbox
 from bot.engine.core import Engine, Tx
+from bot.engine.directory import unknown_person
+from bot.engine.people import reach, roles
 from bot.engine.values import clip, visible
 from bot.store.tables import inbox
 from flows.text import Text, _
@@ -95,12 +97,12 @@ class Intake:
         for arrival in arrivals:
             sender_id = arrival.sender["id"]
             name, _addressee, token = split_command(arrival.text)
-            if name == "start" and token and people.find_invite(tx, token):
+            if name == "start" and token and roles.find_invite(tx, token):
                 invited.add(sender_id)
             known = not arrival.anonymous and (sender_id in invited or tx.people.roles(sender_id))
             if "my_chat_member" in arrival.update:
                 if known:
-                    people.set_reachable(
+                    reach.set_reachable(
                         tx,
                         sender_id,
                         arrival.update["my_chat_member"]["new_chat_member"]["status"] == "member",
@@ -147,12 +149,12 @@ class Intake:
             NAME_LIMIT,
         )
         row = tx.people.row(sender["id"])
-        language = sender.get("language_code") or (row and row.client_language)
-        if not row or (row.name, row.client_language) != (name, language) or not row.menu:
-            people.update(tx, sender["id"], name=name, client_language=language)
+        language = sender.get("language_code") or row.client_language
+        if (row.name, row.client_language) != (name, language) or not row.menu:
+            roles.update(tx, sender["id"], name=name, client_language=language)
             menus.sync(tx, self._commands, sender["id"])
-        if row and row.unreachable and arrival.chat_id > 0:
-            people.set_reachable(tx, sender["id"], True)
+        if row.unreachable and arrival.chat_id > 0:
+            reach.set_reachable(tx, sender["id"], True)
 
     async def _turn_away(self, arrival: Arrival, text: Text) -> None:
         """Straight to Telegram, so that a stranger or a flood stores nothing."""
@@ -170,7 +172,4 @@ class Intake:
 def _stranger_line(arrival: Arrival) -> Text:
     if arrival.anonymous:
         return _("I can't tell who you are. Send that as yourself, not as the group or a channel.")
-    return _(
-        "I don't know you yet. Your Telegram id is {id}: ask an admin for an invitation.",
-        id=arrival.sender["id"],
-    )
+    return unknown_person(arrival.sender["id"])

@@ -16,9 +16,8 @@ from bot.chat.pacing import Pacer
 from bot.engine.core import Engine, Tx
 from bot.engine.values import clip
 from bot.store import files
-from bot.store.database import patiently
-from bot.store.tables import sent
-from bot.store.transaction import Row
+from bot.store.database import retry_while_unavailable
+from bot.store.tables import Outgoing, sent
 from flows.text import Reader, Text, _, join
 
 T = TypeVar("T")
@@ -42,7 +41,7 @@ class Post:
 
 
 class Letter:
-    def __init__(self, post: Post, row: Row, reader: Reader) -> None:
+    def __init__(self, post: Post, row: Outgoing, reader: Reader) -> None:
         self._post, self._bot, self._reader = post, post.bot, reader
         self._payload, self._chat_id = row.payload, row.chat_id
         self.row = row
@@ -123,7 +122,7 @@ class Letter:
         }
 
     async def _read(self, work: Callable[[Tx], T]) -> T:
-        return await patiently(lambda: self._post.engine.read(work))
+        return await retry_while_unavailable(lambda: self._post.engine.read(work))
 
     async def _call(self, method: Callable[..., Awaitable[T]], /, **parameters: Any) -> T:
         """Tries until Telegram has taken the call or refused it for good."""

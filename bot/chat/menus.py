@@ -9,23 +9,21 @@ from telegram.error import TelegramError
 
 from bot import languages
 from bot.chat.turn import Commands
-from bot.engine import outbox, people
+from bot.engine import outbox
 from bot.engine.core import Tx
+from bot.engine.people import roles
+from flows.text import join
 
 MENU_LIMIT = 100
 
 
 def sync(tx: Tx, commands: Commands, person_id: int) -> None:
-    roles = tx.people.roles(person_id)
-    menu = [
-        (name, command.about)
-        for name, command in commands.items()
-        if command.role in roles and name != "start"
-    ]
+    held = tx.people.roles(person_id)
+    menu = [(name, command.about) for name, command in commands.items() if command.role in held]
     digest = tx.vault.hash(tx.settings.telegram_bot_token, tx.people.language(person_id), json.dumps(menu))
-    if not (row := tx.people.row(person_id)) or row.menu != digest:
-        people.update(tx, person_id, menu=digest)
-        outbox.send(tx, person_id, None, menu=menu[:MENU_LIMIT])
+    if tx.people.row(person_id).menu != digest:
+        roles.update(tx, person_id, menu=digest)
+        outbox.send(tx, person_id, join([]), menu=menu[:MENU_LIMIT])
 
 
 def sync_all(tx: Tx, commands: Commands) -> None:

@@ -28,10 +28,8 @@ async def whole(turn: Turn, first: str) -> tuple[str, list[int]]:
     ids = [int(part["message_id"]) for part in parts()]
     if not rest:
         return first, ids
-    from flows.pseudonymize.document import join_parts  # late: most bots never need the detectors
-
     # The first part's length tells how it was cut, so its command comes off after joining.
-    joined = await turn.engine.processes.run(join_parts, [part["text"] for part in parts()])
+    joined = await turn.engine.masker.rejoin([part["text"] for part in parts()])
     return joined[text_of(turn.message).rindex(first) :], ids
 
 

@@ -13,7 +13,7 @@ from telegram.error import Conflict, TelegramError
 from bot.chat.client import SILENCE_S, back_off
 from bot.chat.intake import KINDS, Intake
 from bot.problems import SetupError
-from bot.store.database import Unavailable, patiently
+from bot.store.database import Unavailable, retry_while_unavailable
 
 log = logging.getLogger(__name__)
 POLL_S = 25
@@ -33,7 +33,7 @@ async def poll(bot: Bot, intake: Intake) -> None:
             await _explain(bot, error)
             await back_off(error, failures)
             continue
-        await patiently(lambda: intake.store(updates))  # noqa: B023
+        await retry_while_unavailable(lambda: intake.store(updates))  # noqa: B023
         # Asking from an offset confirms what is below it. It isn't kept, since ids can restart lower.
         offset, failures = updates[-1]["update_id"] + 1 if updates else None, 0
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from telegram import CopyTextButton, InlineKeyboardButton, InlineKeyboardMarkup
 
-from bot.engine.outbox import Keyboard
 from bot.engine.values import clip
+from bot.store.shapes import Keyboard
 from flows.text import Part, Reader, block
 
 MESSAGE_LIMIT = 4096

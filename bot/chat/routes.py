@@ -1,59 +1,35 @@
 """Which handler takes an update, and which role it needs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
-from bot.chat.commands import (
-    basics,
-    conversation,
-    deciding,
-    documents,
-    inspecting,
-    money,
-    paying,
-    staff,
-    travelling,
-)
-from bot.chat.turn import Command, Commands, Handler, Turn, split_command, text_of
-from bot.engine.core import Tx
-from bot.engine.flow import Flow
+from bot.chat.commands import basics, conversation, deciding, inspecting, staff, travelling
+from bot.chat.turn import Command, Commands, Handler, Routes, Turn, split_command, text_of
+from bot.engine.core import Flow, Tx
+from bot.engine.decisions import TOO_OLD
 from bot.problems import SetupError
+from bot.store.shapes import Role
 from flows.text import Refusal, Text, _, plain
 
 THREAD = _("THREAD")
 
-STARTERS: Commands = {
-    "pay": Command(
-        paying.pay,
-        "requester",
-        _("Request a payment"),
-        _("AMOUNT PAYEE ACCOUNT TITLE"),
-        starts_thread=True,
-        in_groups=True,
-    ),
-    "pseudonymize": Command(
-        documents.pseudonymize,
-        "requester",
-        _("Hide the personal data in a text or file"),
-        _("TEXT"),
-        starts_thread=True,
-    ),
-}
-OTHERS: Commands = {
-    "restore": Command(documents.restore, "requester", _("Put the originals back"), _("THREAD TEXT")),
+OWN_COMMANDS: Commands = {
     "status": Command(basics.status, "requester", _("See how your requests stand"), _("[THREAD]")),
-    "cancel": Command(basics.cancel, "requester", _("Withdraw a request"), THREAD),
+    "cancel": Command(basics.cancel, "requester", _("Withdraw a request"), THREAD, is_brake=True),
     "language": Command(basics.language, "requester", _("Choose my language")),
     "help": Command(basics.help, "requester", _("What I can do"), in_groups=True),
-    "start": Command(staff.start, "", _("What I can do")),
+    "start": Command(staff.start, None, _("What I can do")),
     "pending": Command(deciding.pending, "approver", _("What waits for you")),
     "approve": Command(deciding.approve, "approver", _("Approve a request"), THREAD),
-    "reject": Command(deciding.reject, "approver", _("Reject a request"), _("THREAD [REASON]")),
+    "reject": Command(
+        deciding.reject, "approver", _("Reject a request"), _("THREAD [REASON]"), is_brake=True
+    ),
     "delegate": Command(
         staff.delegate,
         "approver",
         _("Let another approver stand in for you"),
         _("USER_ID until 2027-02-01, or off"),
+        is_brake=True,
     ),
     "history": Command(inspecting.history, "admin", _("Who did what and when"), THREAD),
     "threads": Command(inspecting.threads, "admin", _("List threads"), _("[STATE]")),
@@ -68,26 +44,16 @@ OTHERS: Commands = {
     "forget": Command(inspecting.forget, "admin", _("Purge an ended thread now"), THREAD),
     "invite": Command(staff.invite, "admin", _("Invite a requester, approver or admin"), _("ROLE")),
     "people": Command(staff.people, "admin", _("Who has which role")),
-    "revoke": Command(staff.revoke, "admin", _("Take away a person's roles"), _("USER_ID")),
-    "payees": Command(money.payees, "admin", _("The accounts on file"), _("[NAME]")),
-    "bankfile": Command(money.bankfile, "admin", _("Collect payments in a file for the bank"), _("[NUMBER]")),
-    "statement": Command(money.statement, "admin", _("As a statement's caption: settle its payments")),
-    "report": Command(money.report, "admin", _("A month's totals and spreadsheet"), plain("[2027-01]")),
-    "pause": Command(money.pause, "admin", _("Hold all outgoing payments")),
-    "resume": Command(money.pause, "admin", _("Release the held payments")),
+    "revoke": Command(staff.revoke, "admin", _("Take away a person's roles"), _("USER_ID"), is_brake=True),
 }
 
-# A client can send any button data, so an action carries no authority: its handler checks the tapper.
-ACTIONS: dict[str, tuple[Handler, str]] = {
+OWN_BUTTONS: dict[str, tuple[Handler, Role]] = {
     "vote": (deciding.tap, "requester"),
     "sure": (deciding.tap, "requester"),
     "show": (deciding.show, "requester"),
     "pending": (deciding.pending, "approver"),
-    "pick": (paying.pick, "requester"),
-    "pay": (paying.confirm, "requester"),
     "forward": (conversation.confirm_forwarded, "requester"),
     "drop": (conversation.drop, "requester"),
-    "erase": (documents.erase, "requester"),
     "language": (basics.language, "requester"),
     "retry": (inspecting.retry, "admin"),
     "history": (inspecting.history, "admin"),
@@ -95,39 +61,42 @@ ACTIONS: dict[str, tuple[Handler, str]] = {
     "threads": (inspecting.threads, "admin"),
     "travel": (travelling.confirm, "admin"),
     "people": (staff.people, "admin"),
-    "payees": (money.payees, "admin"),
-    "unlist": (money.unlist, "admin"),
-    "bankfile": (money.bankfile, "admin"),
-    "filepaid": (money.file_paid, "admin"),
-    "byhand": (money.by_hand, "admin"),
-    "went": (money.settle, "admin"),
-    "stayed": (money.settle, "admin"),
 }
 
 
-def commands_for(flows: Mapping[str, Flow]) -> Commands:
-    custom = {}
+def assemble(flows: Mapping[str, Flow], built_in: Sequence[Routes]) -> Routes:
+    """In the order of /help: what starts a thread comes first, and the flows' tools for admins last."""
+    theirs = {name: command for routes in built_in for name, command in routes.commands.items()}
+    commands = {name: command for name, command in theirs.items() if command.starts_thread}
     for name, flow in flows.items():
-        if name in OTHERS:
+        if flow.is_custom and name in theirs | OWN_COMMANDS:
             raise SetupError(f"flows.{name}: /{name} is one of Signoff's own commands. Choose another name")
-        if name not in STARTERS:
+        if flow.is_custom:
             about = flow.description or _("Start the {flow} flow", flow=plain(name))
-            custom[name] = Command(
+            commands[name] = Command(
                 basics.start_flow, "requester", about, basics.usage(flow), starts_thread=True, in_groups=True
             )
-    return STARTERS | custom | OTHERS
+    commands |= {name: command for name, command in theirs.items() if command.role == "requester"}
+    everyone = [Routes(OWN_COMMANDS, OWN_BUTTONS, {"answer": deciding.typed}), *built_in]
+    return Routes(
+        commands | OWN_COMMANDS | theirs,
+        {name: button for routes in everyone for name, button in routes.buttons.items()},
+        {kind: dialogue for routes in everyone for kind, dialogue in routes.dialogues.items()},
+        [listener for routes in everyone for listener in routes.listeners],
+        [tip for routes in everyone for tip in routes.tips],
+    )
 
 
 def _say(text: Text, tx: Tx, turn: Turn) -> Text:
     return text
 
 
-def route(turn: Turn) -> tuple[Handler, str]:
+def route(turn: Turn) -> tuple[Handler, Role | None]:
     if tap := turn.update.callback_query:
         turn.name, _colon, turn.args = (tap.data or "").partition(":")
-        if turn.name not in ACTIONS or not turn.args.isprintable():
-            raise Refusal(_("That button was already used, or is too old."))
-        return ACTIONS[turn.name]
+        if turn.name not in turn.routes.buttons or not turn.args.isprintable():
+            raise Refusal(TOO_OLD)
+        return turn.routes.buttons[turn.name]
     if turn.update.edited_message:
         unchanged = _(
             "I don't act on edits, so everything is unchanged. "
@@ -138,26 +107,18 @@ def route(turn: Turn) -> tuple[Handler, str]:
     turn.name, _addressee, turn.args = split_command(text_of(turn.message))
     if not turn.name:
         return conversation.plain_message, "requester"
-    if not (command := turn.commands.get(turn.name)):
+    if not (command := turn.routes.commands.get(turn.name)):
         return partial(
             _say,
             _("I have no command {name}. {help} lists them.", name=f"/{turn.name[:40]}", help=plain("/help")),
         ), "requester"
     if turn.in_group and not command.in_groups:
         return conversation.private_only, "requester"
-    if turn.forwarded and turn.name != "pay":  # a payment is confirmed once it has been read
+    if turn.forwarded and not command.confirms_forwarded:
         return conversation.forwarded, command.role
     return command.handler, command.role
 
 
-def require(turn: Turn, role: str, tx: Tx) -> None:
-    if not role or role in (roles := tx.people.roles(turn.sender_id)):
-        return
-    if not roles:
-        raise Refusal(
-            _(
-                "I don't know you yet. Your Telegram id is {id}: ask an admin for an invitation.",
-                id=turn.sender_id,
-            )
-        )
-    raise Refusal(_("That is for admins only.") if role == "admin" else _("That is for approvers only."))
+def require(turn: Turn, role: Role | None, tx: Tx) -> None:
+    if role:
+        tx.people.require(turn.sender_id, role)

@@ -2,19 +2,18 @@
 
 import re
 from collections import deque
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias, Unpack
+from typing import Any, NamedTuple, TypeAlias, Unpack
 
 from telegram import Bot, Document, Message, Update
 from telegram.error import BadRequest
 
 from bot.engine import outbox, threads
-from bot.engine.core import Engine, Tx
-from bot.engine.outbox import Extras
-from bot.engine.threads import Origin
+from bot.engine.core import Engine, Flow, Tx
 from bot.store import tables
-from bot.store.transaction import Row
+from bot.store.shapes import Extras, Keyboard, Origin, Role
+from bot.store.tables import Incoming, Sent, Thread
 from flows.text import Refusal, Text, _, join, plain
 
 DOWNLOAD_LIMIT = 20 * 1024 * 1024  # Telegram's
@@ -30,14 +29,38 @@ Handler: TypeAlias = Callable[[Tx, "Turn"], Text | None] | Callable[["Turn"], Aw
 @dataclass(frozen=True)
 class Command:
     handler: Handler
-    role: str
+    role: Role | None  # None lets strangers in
     about: Text
     usage: Text | None = None  # what follows the name
     starts_thread: bool = False
     in_groups: bool = False
+    is_brake: bool = False  # a later tap or request must not overtake it
+    takes_files: bool = False
+    confirms_forwarded: bool = False  # it shows what it has read, and waits for Confirm itself
 
 
 Commands: TypeAlias = dict[str, Command]
+
+
+@dataclass(frozen=True)
+class Routes:
+    """What the chat understands."""
+
+    commands: Commands
+    # A client can send any button data, so a button carries no authority: the tapper's role is checked.
+    buttons: dict[str, tuple[Handler, Role]]
+    # By the kind of a draft, what takes the words that were typed in answer to it.
+    dialogues: dict[str, Callable[[Tx, "Turn", Any], Text | None]] = field(default_factory=dict)
+    # Each gives the effect of a message without a command, if it reads like one of its requests.
+    listeners: Sequence[Callable[["Turn"], Effect | None]] = ()
+    tips: Sequence[Text] = ()  # for /help
+
+
+class Door(NamedTuple):
+    """All that a built-in flow hands to the bot."""
+
+    flow: Flow
+    routes: Routes
 
 
 def split_command(text: str) -> tuple[str, str, str]:
@@ -61,16 +84,16 @@ def attachment_of(message: Message) -> dict[str, str] | None:
 class Turn:
     engine: Engine
     bot: Bot
-    commands: Commands
-    rows: list[Row]  # of the inbox: this update, and any that the handler takes with it
+    routes: Routes
+    rows: list[Incoming]  # of the inbox: this update, and any that the handler takes with it
     update: Update
-    following: deque[Row] = field(default_factory=deque)  # the sender's later messages
+    following: deque[Incoming] = field(default_factory=deque)  # the sender's later messages
     name: str = ""  # of the command or the button's action
     args: str = ""
 
     @property
     def sender_id(self) -> int:
-        return int(self.rows[0].sender_id)
+        return self.rows[0].sender_id
 
     @property
     def message(self) -> Message:
@@ -120,7 +143,7 @@ class Turn:
             language=language,
         )
 
-    def redraw(self, tx: Tx, text: Text, buttons: outbox.Keyboard = ()) -> None:
+    def redraw(self, tx: Tx, text: Text, buttons: Keyboard = ()) -> None:
         """Replaces the message whose button was tapped."""
         if (tap := self.update.callback_query) and tap.message and tap.message.chat.id == self.sender_id:
             outbox.send(tx, self.sender_id, text, buttons=buttons, replaces=tap.message.message_id)
@@ -131,7 +154,7 @@ class Turn:
         return Refusal(
             _(
                 "Send it like this: {usage}",
-                usage=join([plain(f"/{self.name}"), self.commands[self.name].usage], " "),
+                usage=join([plain(f"/{self.name}"), self.routes.commands[self.name].usage], " "),
             )
         )
 
@@ -142,16 +165,16 @@ class Turn:
             raise self.misuse()
         return [*words, ""][: count + 1]
 
-    def replied(self, tx: Tx) -> Row:
+    def replied(self, tx: Tx) -> Sent | None:
         """Our message about a thread, if this one is a reply to such."""
         message = self.message.reply_to_message
-        return message and tx.get(tables.sent, chat_id=self.sender_id, message_id=message.message_id)
+        return tx.get(tables.sent, chat_id=self.sender_id, message_id=message.message_id) if message else None
 
-    def subject(self, tx: Tx) -> tuple[Row, str]:
+    def subject(self, tx: Tx) -> tuple[Thread, str]:
         """The thread that a command names or replies to, and the words after that."""
         replied = self.replied(tx)
         if replied and not (self.args and threads.NAME.fullmatch(self.args.split()[0])):
-            return tx.get(tables.threads, id=replied.thread_id), self.args
+            return tx.one(tables.threads, id=replied.thread_id), self.args
         name, rest = self.words(1)
         thread = threads.find(tx, name)
         if replied and replied.thread_id != thread.id and "-" not in name:  # such as "/reject 3 days late"
@@ -180,5 +203,5 @@ class Turn:
         return data
 
 
-def number(word: Any) -> int | None:
+def number(word: str) -> int | None:
     return int(word) if re.fullmatch(r"-?[0-9]{1,15}", word) else None

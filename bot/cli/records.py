@@ -17,7 +17,7 @@ from flows.text import Reader, Refusal
 
 if TYPE_CHECKING:
     from bot.engine.core import Engine
-    from bot.engine.history import History
+    from bot.engine.travel.history import History
     from bot.settings import Settings
     from bot.store.transaction import Transaction
 
@@ -37,17 +37,17 @@ def history(
 ) -> None:
     """Show a thread's decisions, checkpoints and errors."""
     from bot.app import open_engine
-    from bot.engine import history as timelines
+    from bot.engine.travel import history as timelines
     from bot.engine.values import visible
     from bot.settings import Settings
-    from bot.store import existing
+    from bot.store import opening
 
     settings = Settings.load()
-    existing.require(settings)
+    opening.require(settings)
     reader = Reader(zone=settings.timezone)
 
     async def show() -> str:
-        async with open_engine(settings) as engine:
+        async with open_engine(settings) as (engine, _routes):
             try:
                 found = await timelines.load(engine, thread)
             except Refusal:  # its advice is for the chat
@@ -57,16 +57,14 @@ def history(
         lines = [found.heading(), *map(timelines.line, found.timeline())]
         return visible("\n".join(map(reader.show, lines)))  # a comment could hold a terminal's commands
 
-    with existing.explained(existing.place(settings)):
+    with opening.explained(opening.place(settings)):
         print(asyncio.run(show()))
 
 
 async def _as_data(engine: "Engine", found: "History", reader: Reader) -> dict[str, Any]:
-    from bot.engine.history import mask
-
     thread = found.thread
     states = [checkpoint.state for checkpoint in found.checkpoints]
-    note, *states = await mask(engine, [thread.note and reader.show(thread.note), *states])
+    note, *states = await engine.masker.data([thread.note and reader.show(thread.note), *states])
     events = [
         {
             "at": _time(event.at, reader.zone),
@@ -99,11 +97,11 @@ async def _as_data(engine: "Engine", found: "History", reader: Reader) -> dict[s
 
 
 def _read_trail(settings: "Settings", work: Callable[["Transaction"], T]) -> T:
-    from bot.store import audit, existing
+    from bot.store import audit, opening
     from bot.store.transaction import Transaction
 
-    existing.require(settings)
-    with existing.opened(settings) as database:
+    opening.require(settings)
+    with opening.opened(settings) as database:
         try:
             return database.transact(work, Transaction, write=False)[0]
         except audit.Broken as error:
@@ -133,7 +131,7 @@ def export(
     """Write the audit trail as CSV."""
     from bot.settings import Settings
     from bot.store import audit, disk
-    from flows.payment.sheets import write_csv
+    from flows.sheets import write_csv
 
     settings = Settings.load()
     reader = Reader(zone=settings.timezone)

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import sys
+from functools import partial
 from getpass import getpass
 from typing import TYPE_CHECKING
 
@@ -24,18 +25,18 @@ def init() -> None:
     Asks for the token, makes the database and the key, and prints a link for the first admin.
     """
     from bot.config import ENV_FILE, Config
-    from bot.engine.core import Engine
-    from bot.engine.people import invitation_link
-    from bot.store import existing
+    from bot.engine.core import Tx
+    from bot.engine.people.roles import invitation_link
+    from bot.store import opening
 
     settings, bot_name = _working_token()
     print(f"Telegram knows this token as @{bot_name}.")
-    had_data = existing.stored_format(settings)
-    with existing.opened(settings) as database:
+    had_data = opening.stored_format(settings)
+    with opening.opened(settings) as database:
         _write_env(settings)
-        invitation = asyncio.run(Engine(settings, Config(), database).write(_invite_admin))
+        invitation = database.transact(_invite_admin, partial(Tx, settings, Config(), {}))[0]
     print(f"The token is in {ENV_FILE.absolute()}, which only you can read.")
-    print(f"The data {'stays' if had_data else 'goes'} in {existing.place(settings)}.")
+    print(f"The data {'stays' if had_data else 'goes'} in {opening.place(settings)}.")
     print(f"The encryption key is in {key_place(settings)}.")
     typer.secho("Back up the key now, apart from the data. Without it, no backup can be read.", bold=True)
     print(
@@ -53,7 +54,7 @@ def init() -> None:
 
 def _working_token() -> tuple["Settings", str]:
     """The settings with a token that Telegram has accepted, and the bot's name."""
-    from bot.cli.checkup import bot_name
+    from bot.chat.client import bot_name
     from bot.settings import Settings
 
     try:
@@ -97,11 +98,11 @@ def _write_env(settings: "Settings") -> None:
 
 
 def _invite_admin(tx: "Tx") -> str:
-    from bot.engine import people
+    from bot.engine.people import roles
     from bot.store.tables import invites
 
     tx.execute(invites.delete().where(invites.c.inviter_id.is_(None)))  # links from an earlier init
-    return people.invite(tx, "admin", None)
+    return roles.invite(tx, "admin", None)
 
 
 def doctor() -> None:

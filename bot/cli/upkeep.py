@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +14,8 @@ from bot.problems import SetupError
 from flows.text import _
 
 if TYPE_CHECKING:
-    from bot.cli.recovery import Progress, Recovered
+    from bot.engine.backups.recovery import Recovered, Replaced
+    from bot.engine.core import Flow
     from bot.settings import Settings
 
 
@@ -25,16 +27,17 @@ def key_place(settings: "Settings") -> str:
 
 def backup(file: Annotated[Path, typer.Argument(metavar="FILE", help="A new file.")]) -> None:
     """Copy the data to one file, also while the bot runs."""
+    from bot.engine.backups import snapshots
     from bot.settings import Settings
-    from bot.store import backups, existing
+    from bot.store import opening
 
     settings = Settings.load()
-    existing.require(settings, current=bool(settings.database_url))
+    opening.require(settings, current=bool(settings.database_url))
     if os.path.lexists(file):
         raise SetupError(f"{file} already exists. Choose another name for the backup")
     if not file.parent.is_dir():
         raise SetupError(f"Can't write {file}. Name a file in a folder that exists")
-    backups.write(settings, file)
+    snapshots.write(settings, file)
     print(f"Wrote {file} ({file.stat().st_size / 1e6:.1f} MB).")
     print(f"Only the key in {key_place(settings)} opens it. Store the two apart.")
 
@@ -44,17 +47,18 @@ def recover(file: Annotated[Path, typer.Argument(metavar="FILE", help="A backup.
 
     Stop the bot first. Whatever was unfinished in the backup is held until an admin has checked it.
     """
+    from bot.engine.backups import snapshots
     from bot.settings import Settings
-    from bot.store import backups, disk, existing
+    from bot.store import disk, opening
 
     settings = Settings.load()
-    backups.check(settings, file)
-    with existing.alone(settings), existing.explained("Nothing was recovered"):
+    snapshots.check(settings, file)
+    with opening.alone(settings), opening.explained("Nothing was recovered"):
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         with disk.scratch_folder(settings.data_dir) as folder:
-            staged = backups.stage(settings, file, folder)
-            recovered = asyncio.run(_make_safe(staged, _progress(settings)))
-            aside = backups.install(settings, staged)
+            staged = snapshots.stage(settings, file, folder)
+            recovered = asyncio.run(_make_safe(staged, settings))
+            aside = snapshots.install(settings, staged)
     as_of = datetime.fromtimestamp(recovered.as_of, settings.timezone)
     print(f"Recovered {file}, whose last event is from {as_of:%Y-%m-%d %H:%M %Z}. Payments are paused.")
     print(f"Payments held for an admin to check: {recovered.held}. Other threads held: {recovered.stopped}.")
@@ -64,23 +68,24 @@ def recover(file: Annotated[Path, typer.Argument(metavar="FILE", help="A backup.
     print("Next: signoff run. It tells the admins what to check before they /resume.")
 
 
-def _progress(settings: "Settings") -> "Progress":
-    from bot.cli.recovery import Progress, progress
-    from bot.store import existing
+def _replaced(settings: "Settings", flows: "Mapping[str, Flow]") -> "Replaced":
+    from bot.engine.backups.recovery import Replaced
+    from bot.store import opening
     from bot.store.transaction import Transaction
     from bot.store.vault import read_vault
 
-    with suppress(SetupError), existing.plain(settings) as connection:  # it may be gone or damaged
+    with suppress(SetupError), opening.plain(settings) as connection:  # it may be gone or damaged
         vault = connection.dialect.vault = read_vault(connection, settings)  # type: ignore[attr-defined]
-        return progress(Transaction(connection, vault, 0))
-    return Progress()
+        return Replaced.read(Transaction(connection, vault, 0), flows)
+    return Replaced.read(None, flows)
 
 
-async def _make_safe(staged: "Settings", replaced: "Progress") -> "Recovered":
+async def _make_safe(staged: "Settings", settings: "Settings") -> "Recovered":
     from bot.app import open_engine
-    from bot.cli.recovery import make_safe
+    from bot.engine.backups.recovery import make_safe
 
-    async with open_engine(staged) as engine:
+    async with open_engine(staged) as (engine, _routes):
+        replaced = _replaced(settings, engine.flows)
         return await engine.write(lambda tx: make_safe(tx, engine.database, replaced))
 
 
@@ -90,13 +95,13 @@ def rotate_key() -> None:
     Stop the bot first. If you set ENCRYPTION_KEY, give the new key as NEW_ENCRYPTION_KEY.
     """
     from bot.settings import Settings, key_bytes
-    from bot.store import audit, existing, vault
+    from bot.store import audit, opening, vault
     from bot.store.transaction import Transaction
 
     settings = Settings.load()
-    existing.require(settings)
+    opening.require(settings)
     key = _next_key(settings)
-    with existing.alone(settings), existing.opened(settings) as database:
+    with opening.alone(settings), opening.opened(settings) as database:
         former = None if settings.encryption_key else vault.replace_key_file(key)
 
         def rotate(tx: Transaction) -> None:
@@ -145,7 +150,7 @@ def move_to_postgres(
     from sqlalchemy import func, select
 
     from bot.settings import Settings
-    from bot.store import audit, existing, retirement, tables
+    from bot.store import audit, opening, retirement, tables
     from bot.store.transaction import Transaction
 
     settings = Settings.load()
@@ -153,23 +158,23 @@ def move_to_postgres(
     if not url.startswith(("postgresql://", "postgres://")):
         raise SetupError("Name an empty database: signoff move-to-postgres postgresql://user@host/name")
     old, new = (
-        existing.as_sqlite(settings, settings.data_dir),
+        opening.as_sqlite(settings, settings.data_dir),
         settings.model_copy(update={"database_url": url}),
     )
-    existing.require(old)
+    opening.require(old)
     with (
-        existing.alone(old),
-        existing.opened(old) as local,
-        existing.alone(new),
-        existing.opened(new) as server,
+        opening.alone(old),
+        opening.opened(old) as local,
+        opening.alone(new),
+        opening.opened(new) as server,
     ):
-        from bot.store.copying import copy_all, is_empty
+        from bot.engine.backups.copying import copy_all, is_empty
 
         for database in (local, server):
             database.checkpointer()  # makes its tables
         # SQLite commits first. A kill between the two commits leaves no copy that runs, and never two.
         with server.connection(write=True) as target, local.connection(write=True) as source:
-            if not is_empty(target):
+            if not is_empty(target, source):
                 raise SetupError("That PostgreSQL database already holds data. Name an empty one")
             tx = Transaction(source, local.vault, local.clock())
             audit.record(tx, "moved", _("Moved from SQLite to PostgreSQL"))
@@ -179,4 +184,4 @@ def move_to_postgres(
             count = target.scalar(select(func.count()).select_from(tables.threads))
     print(f"Moved and compared everything. Threads: {count}.")
     print(f"Give every worker DATABASE_URL, and the key in {key_place(settings)}.")
-    print(f"{existing.sqlite_path(old)} no longer runs. No purge reaches it, so delete it when you can.")
+    print(f"{opening.sqlite_path(old)} no longer runs. No purge reaches it, so delete it when you can.")

@@ -1,24 +1,63 @@
-"""The engine's parts, and the transaction that everything in it works through."""
+"""The engine's parts, the transaction that everything in it works through, and what a flow is to it.
 
-from collections.abc import Callable
+They are in one module because each needs the others: a flow's hooks get a transaction, which knows the flows.
+"""
+
+from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from sqlalchemy import Connection
 
 from bot.config import Config
 from bot.engine.directory import Directory
 from bot.engine.processes import Processes
+from bot.findings import Findings
 from bot.settings import Settings
-from bot.store.database import Database
-from bot.store.transaction import Transaction
+from bot.store.database import Database, retry_while_unavailable
+from bot.store.shapes import Ending, Keyboard
+from bot.store.tables import Thread, threads
+from bot.store.transaction import ClaimLost, Transaction
 from bot.store.vault import Vault
+from flows.text import Part, Text
 
-if TYPE_CHECKING:
-    from bot.engine.flow import Flow
+if TYPE_CHECKING:  # importing LangGraph takes a second, which commands that run no graph are spared
+    from langgraph.graph import StateGraph
+    from langgraph.pregel import Pregel
+
+    from bot.store.checkpoints import Checkpointer
 
 T = TypeVar("T")
+Graph: TypeAlias = "Pregel[Any, Any, Any, Any]"
+
+
+class Tx(Transaction):
+    def __init__(
+        self,
+        settings: Settings,
+        config: Config,
+        flows: Mapping[str, "Flow"],
+        *base: *tuple[Connection, Vault, float],
+    ) -> None:
+        super().__init__(*base)
+        self.settings, self.config, self.flows = settings, config, flows
+
+    @cached_property
+    def people(self) -> Directory:
+        return Directory(self, self.settings, self.config)
+
+
+class Masker(Protocol):
+    """Knows personal data when it sees it."""
+
+    async def error(self, words: str) -> str: ...
+
+    async def data(self, data: T) -> T:
+        """Dicts, lists and scalars, with the personal data in them hidden."""
+
+    async def rejoin(self, parts: Sequence[str]) -> str:
+        """A text that was cut into parts, put together so that no value is torn in two."""
 
 
 @dataclass
@@ -26,23 +65,145 @@ class Engine:
     settings: Settings
     config: Config
     database: Database
-    flows: dict[str, "Flow"] = field(default_factory=dict)
-    processes: Processes = field(default_factory=Processes)
+    flows: Mapping[str, "Flow"]
+    processes: Processes
+    masker: Masker
 
-    async def write(self, work: Callable[["Tx"], T]) -> T:
-        return await self.database.run(work, partial(Tx, self))
+    async def write(self, work: Callable[[Tx], T]) -> T:
+        return await self.database.run(work, partial(Tx, self.settings, self.config, self.flows))
 
-    async def read(self, work: Callable[["Tx"], T]) -> T:
-        return await self.database.run(work, partial(Tx, self), write=False)
+    async def read(self, work: Callable[[Tx], T]) -> T:
+        return await self.database.run(work, partial(Tx, self.settings, self.config, self.flows), write=False)
 
 
-class Tx(Transaction):
-    def __init__(self, engine: Engine, connection: Connection, vault: Vault, now: float) -> None:
-        super().__init__(connection, vault, now)
-        self.settings = engine.settings
-        self.config = engine.config
-        self.flows = engine.flows
+@dataclass(frozen=True)
+class Run:
+    """One turn at advancing a thread, for as long as this worker's claim on it holds."""
 
-    @cached_property
-    def people(self) -> Directory:
-        return Directory(self, self.settings, self.config)
+    engine: Engine
+    thread: Thread
+    claim: int
+
+    async def write(self, work: Callable[[Tx, Thread], T]) -> T:
+        """Gives `work` the thread as it is now. `work` must be safe to repeat."""
+
+        def fenced(tx: Tx) -> T:
+            if not (thread := tx.get(threads, id=self.thread.id, claim=self.claim)):
+                raise ClaimLost(self.thread.id)
+            return work(tx, thread)
+
+        return await retry_while_unavailable(lambda: self.engine.write(fenced))
+
+
+class Request(NamedTuple):
+    """A request that its flow has accepted."""
+
+    title: Part
+    input: dict[str, Any]
+    input_hash: str | None = None  # while a thread with this one is live, no other starts
+    store: Callable[[Tx, Thread], None] = lambda tx, thread: None  # writes the flow's own rows
+
+
+class Completion(NamedTuple):
+    """What the requester is told at the end."""
+
+    ending: Ending
+    details: Text | None = None
+    attachment: dict[str, str] | None = None
+    buttons: Keyboard = ()
+
+
+class Recovery(Protocol):
+    """A flow's own way of making its part of a backup safe to run."""
+
+    def duties(self, tx: Tx, undelivered_files: Collection[str]) -> list[Text]:
+        """What the admins must check."""
+
+    def hold(self, tx: Tx, database: Database, as_of: float) -> int:
+        """Returns how many threads now wait for an admin."""
+
+
+@dataclass(kw_only=True)
+class Flow:
+    """A graph, and the few points at which it may have a say in how its threads are run."""
+
+    name: str
+    source: "StateGraph[Any, Any, Any, Any] | Graph"
+    prefix: str = ""
+    description: Text | None = None
+    group: str | None = None
+    approve: object = "approved"
+    reject: object = None
+    guard_time_travel: bool = False
+    # Its titles, comments and reasons are business records, which the purge leaves.
+    on_record: bool = False
+    # What people say about its threads may quote a secret, and is never recorded.
+    confidential: bool = False
+    # Every replay or fork starts at its first node, and it then asks for approval itself.
+    restarts: bool = False
+    is_custom: bool = False  # its nodes are a user's own
+    graph: Graph = field(init=False)
+    # The graph without its nodes' checks of the state, so that a bad state can be read and mended.
+    viewer: Graph = field(init=False)
+    checkpointer: "Checkpointer" = field(init=False)
+
+    def request(self, tx: Tx, fields: Mapping[str, Any]) -> Request:
+        """Checks what any front end was given, or raises a Refusal."""
+        raise NotImplementedError
+
+    def completion(self, tx: Tx, thread: Thread, values: Any) -> Completion:
+        """The graph has finished with these values."""
+        raise NotImplementedError
+
+    async def run_graph_code(self, work: Coroutine[Any, Any, T]) -> T:
+        return await work
+
+    def context(self, run: Run) -> object:
+        """LangGraph's runtime context for this run."""
+
+    async def close(self) -> None:
+        """Lets go of connections."""
+
+    def stop(self, tx: Tx, thread: Thread, ending: Ending) -> bool:
+        """The thread is being cut short. Raises a Refusal, before any write, if it is too late.
+
+        Returns whether a thread that had already ended has now been undone.
+        """
+        return False
+
+    def rewind(self, tx: Tx, thread: Thread, changes: dict[str, Any], *, commit: bool) -> dict[str, Any]:
+        """Vets a replay or fork, and returns the changes to make to the state."""
+        return changes
+
+    def correction(self, tx: Tx, thread: Thread, words: str) -> object:
+        """The value with which a reply to a card answers it, or None if the reply is a comment."""
+
+    def progress(self, tx: Tx, thread: Thread) -> Text | None:
+        """A line for /status."""
+
+    def repairs(self, tx: Tx, thread: Thread) -> tuple[Text | None, Keyboard]:
+        """What an admin can do for the thread, besides retrying it."""
+        return None, ()
+
+    def digest(self, tx: Tx) -> Text | None:
+        """A line for the admins' daily digest."""
+
+    def policy(self, tx: Tx) -> dict[str, object]:
+        """The settings that say who must approve what. A change to them is announced."""
+        return {}
+
+    def caveat_for_approver(self, tx: Tx) -> Text | None:
+        """What to say of a new approver who is in no group."""
+
+    def gauges(self, tx: Tx) -> Iterable[tuple[str, str, float]]:
+        """For /metrics: a name, its meaning and its value."""
+        return ()
+
+    def check_settings(self, findings: Findings, settings: Settings) -> None:
+        """For `signoff doctor`."""
+
+    def check_data(self, findings: Findings, tx: Tx) -> None:
+        """For `signoff doctor`, once it can tell who has which role."""
+
+    def recovery(self, replaced: Transaction | None) -> Recovery | None:
+        """`replaced` reads the data that a backup replaces. With None, its live threads wait for Retry."""

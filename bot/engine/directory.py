@@ -7,21 +7,21 @@ from sqlalchemy import or_, select
 from bot.config import Config
 from bot.languages import reader, supported
 from bot.settings import Settings
-from bot.store.tables import people
-from bot.store.transaction import Row, Transaction
-from flows.text import Part, Reader, Text, _
+from bot.store.shapes import Role
+from bot.store.tables import Person, people
+from bot.store.transaction import Transaction
+from flows.text import Part, Reader, Refusal, Text, _
 
-ROLES = {"requester": _("requester"), "approver": _("approver"), "admin": _("admin")}
+ROLES: dict[Role, Text] = {"requester": _("requester"), "approver": _("approver"), "admin": _("admin")}
 
-# Most transactions need only this: no names, and nothing about the many plain requesters.
-_STANDING = select(
-    people.c.id,
-    people.c.invited_as,
-    people.c.revoked,
-    people.c.unreachable,
-    people.c.delegate_id,
-    people.c.delegate_until,
-).where(or_(people.c.revoked, people.c.unreachable, people.c.delegate_id.is_not(None), people.c.privileged))
+# Most transactions need nothing about the many plain requesters.
+_STANDING = select(people).where(
+    or_(people.c.revoked, people.c.unreachable, people.c.delegate_id.is_not(None), people.c.privileged)
+)
+
+
+def unknown_person(person_id: int) -> Text:
+    return _("I don't know you yet. Your Telegram id is {id}: ask an admin for an invitation.", id=person_id)
 
 
 class Directory:
@@ -29,18 +29,18 @@ class Directory:
         self._tx = tx
         self._settings = settings
         self._groups = config.groups
-        self._rows: dict[int, Row] = {}
+        self._rows: dict[int, Person] = {}
 
-    def row(self, person_id: int) -> Row:
+    def row(self, person_id: int) -> Person:
         if person_id not in self._rows:
-            self._rows[person_id] = self._tx.get(people, id=person_id)
+            self._rows[person_id] = self._tx.get(people, id=person_id) or Person(person_id)
         return self._rows[person_id]
 
     @cached_property
-    def _standing(self) -> list[Row]:
-        return list(self._tx.rows(_STANDING))
+    def _standing(self) -> list[Person]:
+        return self._tx.select(people, _STANDING)
 
-    def _configured(self, role: str) -> set[int]:
+    def _configured(self, role: Role) -> set[int]:
         ids = set(getattr(self._settings, f"{role}_ids"))
         return ids.union(*self._groups.values()) if role == "approver" else ids
 
@@ -48,7 +48,7 @@ class Directory:
         """Whether the settings or signoff.toml name this person, revoked or not."""
         return any(person_id in self._configured(role) for role in ROLES)
 
-    def _holders(self, role: str) -> set[int]:
+    def _holders(self, role: Role) -> set[int]:
         invited = {row.id for row in self._standing if role in row.invited_as}
         return invited | (self._configured(role) - {row.id for row in self._standing if row.revoked})
 
@@ -70,16 +70,23 @@ class Directory:
         return {
             row.id: row.delegate_id
             for row in self._standing
-            if row.delegate_id and row.delegate_until > self._tx.now
+            if row.delegate_id and (row.delegate_until or 0) > self._tx.now
         }
 
-    def roles(self, person_id: int) -> set[str]:
+    def roles(self, person_id: int) -> set[Role]:
         """Empty for a stranger. Every role includes the requester's."""
         row = self.row(person_id)
-        revoked = row and row.revoked
-        roles = {role for role in ROLES if not revoked and person_id in self._configured(role)}
-        roles.update(row.invited_as if row else ())
+        roles = {role for role in ROLES if not row.revoked and person_id in self._configured(role)}
+        roles.update(row.invited_as)
         return roles and roles | {"requester"}
+
+    def require(self, person_id: int, role: Role) -> None:
+        if not (roles := self.roles(person_id)):
+            raise Refusal(unknown_person(person_id))
+        if role not in roles:
+            raise Refusal(
+                _("That is for admins only.") if role == "admin" else _("That is for approvers only.")
+            )
 
     def everyone(self) -> list[int]:
         self._rows.update((row.id, row) for row in self._tx.find(people))
@@ -96,19 +103,17 @@ class Directory:
 
     def language(self, person_id: int) -> str:
         row = self.row(person_id)
-        return supported(row and (row.language or row.client_language))
+        return supported(row.language or row.client_language)
 
     def reader(self, person_id: int) -> Reader:
         """For the files that are made for one person."""
         return reader(self.language(person_id), self._settings.timezone)
 
     def name(self, person_id: int) -> Part:
-        row = self.row(person_id)
-        return row.name if row and row.name else _("user {id}", id=person_id)
+        return self.row(person_id).name or _("user {id}", id=person_id)
 
     def name_and_id(self, person_id: int) -> Text:
         """Anyone can take any name in Telegram, so records give the id too."""
-        row = self.row(person_id)
-        if row and row.name:
-            return _("{name} ({id})", name=row.name, id=person_id)
+        if name := self.row(person_id).name:
+            return _("{name} ({id})", name=name, id=person_id)
         return _("user {id}", id=person_id)

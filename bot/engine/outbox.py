@@ -1,44 +1,22 @@
 """Messages are rows first: they commit with the facts that they report, and are delivered later."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, NotRequired, TypeAlias, TypedDict, Unpack
+from typing import Unpack
 
 from bot.engine.core import Tx
 from bot.store import files
+from bot.store.shapes import Button, Extras
 from bot.store.tables import outbox
-from flows.text import Part, Text
+from flows.text import Text
 
 # Long enough to outlast an outage of Telegram.
 LOOSE_FILE_LIFE_S = 2 * 24 * 3600
 
 
-class Button(TypedDict):
-    label: Part
-    action: NotRequired[str]  # "name:argument", which comes back with the tap
-    copy: NotRequired[str]
-    style: NotRequired[str]
-
-
-Keyboard: TypeAlias = Sequence[Sequence[Button]]
-
-
-class Extras(TypedDict, total=False):
-    buttons: Keyboard
-    attachment: dict[str, str] | None  # as in flows.kit.Card; the text is its caption
-    topic: int | None
-    reply_to: int | None
-    replaces: int | None  # the message to edit
-    redraws: bool  # edit every copy of the question's card in this chat
-    language: str  # for a group, which has none of its own
-    menu: list[tuple[str, Any]]
-    private: bool
-    can_wait: bool  # goes after everything else, and is dropped if its reader is unreachable
-
-
 def send(
     tx: Tx,
     chat_id: int,
-    text: Text | None,
+    text: Text,
     *,
     thread_id: str | None = None,
     question_id: int | None = None,

@@ -1,17 +1,20 @@
 """Where a checkpoint leaves a graph: what comes next, and what must be answered first."""
 
+import copy
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import Checkpoint, PendingWrite
-from langgraph.graph import START
+from langgraph.graph import START, StateGraph
+from langgraph.pregel import Pregel
 from langgraph.types import StateSnapshot
 
-from bot.engine.flow import Flow, Graph
-from bot.store.transaction import Row
-from flows.kit import SEED, Stuck
+from bot.engine.core import Flow, Graph
+from bot.engine.langgraph_patches import allowed_types
+from bot.store.checkpoints import Checkpointer
+from bot.store.tables import Thread
+from flows.kit import SEED
 from flows.text import Text, _
 
 INSIDE = "|"  # between a subgraph's node and a node in it, since no name can hold it
@@ -28,7 +31,21 @@ class Breakpoint:
     values: Any
 
 
-def config_for(thread: Row, **configurable: str) -> RunnableConfig:
+def attach_checkpointer(flow: Flow, checkpointer: Checkpointer) -> None:
+    """Makes the flow's `graph` and its `viewer`."""
+    graph = flow.source.compile() if isinstance(flow.source, StateGraph) else copy.copy(flow.source)
+    levels: list[Any] = [graph, *(inner for _name, inner in graph.get_subgraphs(recurse=True))]
+    for level in levels:
+        level.debug = False  # it would print every state
+    allowed = {kind for level in levels if isinstance(level, Pregel) for kind in allowed_types(level)}
+    graph.checkpointer = flow.checkpointer = checkpointer.with_allowlist(allowed)
+    flow.graph, flow.viewer = graph, copy.copy(graph)
+    flow.viewer.nodes = {name: copy.copy(node) for name, node in graph.nodes.items()}
+    for node in flow.viewer.nodes.values():
+        node.mapper = None
+
+
+def config_for(thread: Thread, **configurable: str) -> RunnableConfig:
     # Checkpoints keep these in clear, so they are ids only.
     return {"configurable": {"thread_id": thread.id, SEED: thread.seed, **configurable}}
 
@@ -42,6 +59,10 @@ def source(state: StateSnapshot) -> str:
     return (state.metadata or {}).get("source", "loop")
 
 
+def step_of(state: StateSnapshot) -> int:
+    return (state.metadata or {}).get("step", -1)
+
+
 def planned(state: StateSnapshot) -> list[str]:
     """The nodes of the step that starts here, finished or not."""
     return list(dict.fromkeys(task.name for task in state.tasks))
@@ -52,7 +73,7 @@ def failed(state: StateSnapshot) -> list[str]:
     return list(dict.fromkeys(task.name for task in hurt))
 
 
-async def latest(flow: Flow, thread: Row) -> StateSnapshot:
+async def latest(flow: Flow, thread: Thread) -> StateSnapshot:
     return await flow.viewer.aget_state(config_for(thread), subgraphs=True)
 
 
@@ -79,31 +100,13 @@ def missing_node(graph: Graph, position: str) -> str | None:
         level = graph
         for node in path.split(INSIDE):
             if level is None or node not in level.nodes:
-                return path
+                return _shown(path)
             level = _subgraph(level, node)
     return None
 
 
-def gone(path: str) -> Stuck:
-    return Stuck(_("It waits at the node {node}, which its graph no longer has.", node=_shown(path)))
-
-
 def _shown(path: str) -> str:
     return path.replace(INSIDE, "/")
-
-
-def awaited(checkpoint: Checkpoint, writes: Sequence[PendingWrite]) -> Iterator[str]:
-    """The nodes and joins that a checkpoint counts on. A snapshot leaves out those that are gone."""
-    for channel, value in [*checkpoint["channel_values"].items(), *(write[1:] for write in writes)]:
-        if channel.startswith("branch:to:"):
-            yield channel.removeprefix("branch:to:")
-        elif channel == "__pregel_tasks":
-            yield from (send.node for send in (value if isinstance(value, list) else [value]))
-        # A join holds the nodes that have arrived, in a list with a flag if it is deferred.
-        elif channel.startswith("join:") and (value[0] if isinstance(value, list) else value):
-            _join, sources, target = channel.split(":")
-            yield target
-            yield channel if "+" in sources else sources
 
 
 async def breakpoints(flow: Flow, state: StateSnapshot) -> list[Breakpoint]:
@@ -125,7 +128,7 @@ def _among(chosen: Any, nodes: Sequence[str]) -> str:
     return ", ".join(n for n in dict.fromkeys(nodes) if n != START and (chosen == "*" or n in chosen))
 
 
-async def pause(flow: Flow, thread: Row, state: StateSnapshot) -> Breakpoint:
+async def pause(flow: Flow, thread: Thread, state: StateSnapshot) -> Breakpoint:
     """Stands for a breakpoint that no snapshot shows: one in a graph that a node makes or looks up."""
     newest = await anext(flow.checkpointer.alist({"configurable": {"thread_id": thread.id}}, limit=1))
     return Breakpoint(PAUSE + newest.checkpoint["id"], _("Go on?"), state.values)

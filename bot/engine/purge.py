@@ -8,8 +8,7 @@ from sqlalchemy import bindparam, delete, exists, select, update
 from bot.durations import DAY_S
 from bot.engine.core import Engine, Tx
 from bot.store import audit, tables
-from bot.store.tables import drafts, files, inbox, invites, outbox, questions, sent, threads, votes
-from bot.store.transaction import Row
+from bot.store.tables import Thread, drafts, files, inbox, invites, outbox, questions, sent, threads, votes
 from flows.text import Refusal, _, plain
 
 BATCH = 20  # small, since taps wait for the transaction
@@ -19,7 +18,7 @@ UPDATE_MEMORY_S = 7 * DAY_S  # Telegram redelivers for one day at most
 _IDS = bindparam("ids", type_=threads.c.id.type, expanding=True)
 _UNDELIVERED = exists().where(outbox.c.thread_id == threads.c.id, ~outbox.c.parked)
 _DUE = (
-    select(threads.c.id, threads.c.flow)
+    select(threads)
     .where(
         threads.c.state == "ended",
         ~threads.c.purged,
@@ -40,7 +39,7 @@ _ERASURES = [
 ]
 
 
-def _erase(engine: Engine, tx: Tx, due: Sequence[Row], by: int | None = None) -> None:
+def _erase(engine: Engine, tx: Tx, due: Sequence[Thread], by: int | None = None) -> None:
     ids = [thread.id for thread in due]
     engine.database.delete_checkpoints(tx, ids)
     for statement in _ERASURES:
@@ -52,12 +51,12 @@ def _erase(engine: Engine, tx: Tx, due: Sequence[Row], by: int | None = None) ->
 
 
 def purge_batch(engine: Engine, tx: Tx) -> int:
-    if due := tx.rows(_DUE, before=tx.now - tx.settings.retention):
+    if due := tx.select(threads, _DUE, before=tx.now - tx.settings.retention):
         _erase(engine, tx, due)
     return len(due)
 
 
-def forget(engine: Engine, tx: Tx, thread: Row, admin_id: int) -> None:
+def forget(engine: Engine, tx: Tx, thread: Thread, admin_id: int) -> None:
     if thread.state != "ended":
         raise Refusal(_("{thread} is still live. Only an ended thread can be forgotten.", thread=thread.id))
     if thread.purged:

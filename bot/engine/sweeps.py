@@ -10,11 +10,13 @@ from functools import partial
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from sqlalchemy import Column, func, select
 
-from bot.engine import cards, outbox, people, purge, questions, threads
+from bot.engine import outbox, purge, threads
+from bot.engine.approvals import cards, questions
 from bot.engine.core import Engine, Tx
+from bot.engine.people import delegation
 from bot.store import audit, tables
 from bot.store.database import Unavailable
-from bot.store.transaction import Row
+from bot.store.tables import Question
 from flows.text import Text, _, bold, join, plain, plural
 
 log = logging.getLogger(__name__)
@@ -74,7 +76,7 @@ class Sweeps:
     async def chase(self) -> None:
         for work in (expire, escalate, questions.resync, remind):
             await self._in_batches(work)
-        await self._engine.write(people.end_lapsed_delegations)
+        await self._engine.write(delegation.end_lapsed_delegations)
         await self._engine.write(send_digest)
 
     async def purge(self) -> None:
@@ -94,14 +96,16 @@ class Sweeps:
             await asyncio.sleep(time.monotonic() - started)
 
 
-def _due(tx: Tx, column: Column[float]) -> Sequence[Row]:
-    return tx.rows(select(tables.questions).where(column <= tx.now).order_by(column).limit(BATCH))
+def _due(tx: Tx, column: Column[float]) -> Sequence[Question]:
+    return tx.select(
+        tables.questions, select(tables.questions).where(column <= tx.now).order_by(column).limit(BATCH)
+    )
 
 
 def expire(tx: Tx) -> int:
     due = _due(tx, tables.questions.c.expires_at)
     for question in due:
-        thread = tx.get(tables.threads, id=question.thread_id)
+        thread = tx.one(tables.threads, id=question.thread_id)
         asked = {card.person_id for card in tx.find(tables.cards, question_id=question.id)}
         outcome = _("⌛ Expired")
         if questions.close(tx, thread, question, "void", outcome):
@@ -122,10 +126,9 @@ def escalate(tx: Tx) -> int:
     due = _due(tx, tables.questions.c.escalate_at)
     for question in due:
         tx.update(tables.questions, {"id": question.id}, escalated=True, escalate_at=None)
-        tally = questions.tally_of(tx, tx.get(tables.questions, id=question.id))
-        questions.note(
-            tx, tally.thread, "escalated", _("Escalated to {group}", group=question.prompt["escalate"]["to"])
-        )
+        tally = questions.tally_of(tx, tx.one(tables.questions, id=question.id))
+        if escalation := question.prompt["escalate"]:
+            questions.note(tx, tally.thread, "escalated", _("Escalated to {group}", group=escalation["to"]))
         cards.sync(tx, tally, changed=True)
     return len(due)
 
@@ -155,7 +158,7 @@ def _remind_of_all(tx: Tx, person_id: int) -> None:
         cards.send(tx, questions.tally_of(tx, waiting[0]), person_id, above=_("🔔 Reminder"), can_wait=True)
         return
     mine = (tables.cards.c.person_id == person_id, tables.cards.c.live)
-    count = tx.execute(select(func.count()).where(*mine)).scalar_one()
+    count = tx.count(*mine)
     heading = plural(
         "🔔 Reminder: {count} request waits for you", "🔔 Reminder: {count} requests wait for you", count
     )
@@ -168,7 +171,7 @@ def count_by_state(tx: Tx) -> dict[str, int]:
     state = tables.threads.c.state
     live = [name for name in threads.STATES if name != "ended"]
     counts = tx.rows(select(state, func.count()).where(state.in_(live)).group_by(state))
-    return dict.fromkeys(live, 0) | {row[0]: row[1] for row in counts}
+    return {str(name): 0 for name in live} | {row[0]: row[1] for row in counts}
 
 
 def state_counts(tx: Tx) -> Text:

@@ -2,25 +2,24 @@
 
 import re
 import secrets
-from typing import Any, TypedDict
 
-from bot.engine import outbox, questions
-from bot.engine.cards import headline
-from bot.engine.core import Tx
-from bot.engine.flow import Flow, Outcome
+from bot.engine import outbox
+from bot.engine.approvals import questions
+from bot.engine.approvals.cards import headline
+from bot.engine.core import Completion, Flow, Request, Tx
 from bot.store import tables
-from bot.store.tables import threads
-from bot.store.transaction import Row
+from bot.store.shapes import Button, Ending, Origin, ThreadState, Travel
+from bot.store.tables import Thread, threads
 from flows.text import Part, Reader, Refusal, Text, _, bold, join, plain
 
-STATES = {
+STATES: dict[ThreadState, Text] = {
     "running": _("running"),
     "waiting": _("waiting"),
     "retrying": _("retrying"),
     "stuck": _("stuck"),
     "ended": _("ended"),
 }
-ENDINGS = {
+ENDINGS: dict[Ending, Text] = {
     "paid": _("✅ paid"),
     "queued": _("🏦 queued for the bank"),
     "done": _("✅ done"),
@@ -33,13 +32,7 @@ NAME = re.compile(r"(?:(\w+)-|#)?([0-9]{1,15})[.,:]*")
 ENDING_WORD = re.compile(rf"\b({'|'.join(ENDINGS)})\b")
 
 
-class Origin(TypedDict):
-    chat_id: int
-    topic: int | None
-    message_ids: list[int]
-
-
-def find(tx: Tx, name: str) -> Row:
+def find(tx: Tx, name: str) -> Thread:
     """Takes `pay-12`, `PAY-12`, `#12` and `12`."""
     match = NAME.fullmatch(name.lower())
     thread = tx.get(threads, number=int(match[2])) if match else None
@@ -54,35 +47,29 @@ def unknown(name: str) -> Refusal:
     )
 
 
-def standing(thread: Row) -> Text:
-    return ENDINGS[thread.ending] if thread.state == "ended" else STATES[thread.state]
+def standing(thread: Thread) -> Text:
+    return ENDINGS[thread.ending] if thread.ending and thread.state == "ended" else STATES[thread.state]
 
 
-def next_id(tx: Tx, flow: Flow) -> str:
-    number = tx.fact("last_thread", 0) + 1
-    tx.set_fact("last_thread", number)
-    return f"{flow.prefix or flow.name}-{number}"
-
-
-def start(
-    tx: Tx,
-    flow: Flow,
-    thread_id: str,
-    requester_id: int,
-    origin: Origin,
-    title: Part,
-    graph_input: dict[str, Any],
-    input_hash: str | None = None,
-) -> None:
+def start(tx: Tx, flow: Flow, requester_id: int, origin: Origin, request: Request) -> Thread:
+    tx.people.require(requester_id, "requester")
+    input_hash = request.input_hash and tx.vault.hash("document", requester_id, request.input_hash)
+    if input_hash and (live := tx.get(threads, input_hash=input_hash)):
+        again = _(
+            "You already sent that. It is {thread}, which is {state}.", thread=live.id, state=standing(live)
+        )
+        raise Refusal(again)
+    tx.set_fact("last_thread", number := tx.fact("last_thread", 0) + 1)
+    thread_id, title = f"{flow.prefix or flow.name}-{number}", request.title
     tx.insert(
         threads,
         id=thread_id,
-        number=int(thread_id.rpartition("-")[2]),
+        number=number,
         flow=flow.name,
         requester_id=requester_id,
         origin=origin,
         title=title,
-        input=graph_input,
+        input=request.input,
         input_hash=input_hash,
         seed=secrets.token_hex(16),
         state="running",
@@ -90,7 +77,8 @@ def start(
         created_at=tx.now,
     )
     tx.wake("runner")
-    thread = tx.get(threads, id=thread_id)
+    thread = tx.one(threads, id=thread_id)
+    request.store(tx, thread)
     questions.note(tx, thread, "requested", _("Requested"), by=requester_id, words=title)
     received = _("📨 Received {thread}", thread=thread_id)
     # A payee such as "Paid Media" mustn't read like the end.
@@ -98,9 +86,10 @@ def start(
         tx, requester_id, join([received, None if _ending_words(title) else title]), thread_id=thread_id
     )
     _tell_group(tx, thread, received)
+    return thread
 
 
-def _tell_group(tx: Tx, thread: Row, text: Text) -> None:
+def _tell_group(tx: Tx, thread: Thread, text: Text) -> None:
     origin = thread.origin
     if origin["chat_id"] != thread.requester_id:
         request = origin["message_ids"][0]
@@ -115,17 +104,18 @@ def _tell_group(tx: Tx, thread: Row, text: Text) -> None:
         )
 
 
-def wake(tx: Tx, thread: Row, **changes: Any) -> None:
+def wake(tx: Tx, thread: Thread, **changes: object) -> None:
     """Makes it due. If it is being advanced right now, it gets another turn after this one."""
     tx.update(threads, {"id": thread.id}, state="running", due_at=0, **changes)
     tx.wake("runner")
 
 
-def retry_button(thread: Row) -> outbox.Button:
+def retry_button(thread: Thread) -> Button:
     return {"label": _("🔁 Retry {thread}", thread=thread.id), "action": f"retry:{thread.id}"}
 
 
-def retry(tx: Tx, thread: Row, admin_id: int) -> Text:
+def retry(tx: Tx, thread: Thread, admin_id: int) -> Text:
+    tx.people.require(admin_id, "admin")
     if thread.state not in ("stuck", "retrying"):
         raise Refusal(_("{thread} needs no retry: it is {state}.", thread=thread.id, state=standing(thread)))
     questions.note(tx, thread, "retried", _("Asked for a retry"), by=admin_id)
@@ -133,14 +123,16 @@ def retry(tx: Tx, thread: Row, admin_id: int) -> Text:
     return _("Retrying {thread}.", thread=thread.id)
 
 
-def cancel(tx: Tx, thread: Row, person_id: int) -> Text | None:
+def cancel(tx: Tx, thread: Thread, person_id: int) -> Text | None:
     """Returns what to tell the person, unless the completion message says it."""
+    if person_id != thread.requester_id and person_id not in tx.people.admins:
+        raise Refusal(_("Only its requester or an admin can withdraw {thread}.", thread=thread.id))
     name = tx.people.name(person_id)
     details, outcome = _("Withdrawn by {name}.", name=name), _("🚫 Cancelled by {name}", name=name)
     if thread.state == "ended":
         if not (flow := tx.flows.get(thread.flow)) or not flow.stop(tx, thread, "cancelled"):
             raise Refusal(_("{thread} has already ended: {state}.", thread=thread.id, state=standing(thread)))
-        end(tx, thread, Outcome("cancelled", details), by=person_id)
+        end(tx, thread, Completion("cancelled", details), by=person_id)
     elif thread.state == "running":
         # A decision has won the race, or a step is under way. Either is seen through first.
         request = {"ending": "cancelled", "details": details, "outcome": outcome, "by": person_id}
@@ -153,10 +145,10 @@ def cancel(tx: Tx, thread: Row, person_id: int) -> Text | None:
         stop(tx, thread, "cancelled", details, outcome, by=person_id)
     if person_id == thread.requester_id:
         return None
-    return join([thread.id, standing(tx.get(threads, id=thread.id))], " ")
+    return join([thread.id, standing(tx.one(threads, id=thread.id))], " ")
 
 
-def stop(tx: Tx, thread: Row, ending: str, details: Text, outcome: Text, by: int | None = None) -> None:
+def stop(tx: Tx, thread: Thread, ending: Ending, details: Text, outcome: Text, by: int | None = None) -> None:
     """Cuts a live thread short. `details` are for its requester, and `outcome` for its open cards."""
     if thread.claim is not None:
         questions.void_all(tx, thread, outcome)
@@ -167,25 +159,25 @@ def stop(tx: Tx, thread: Row, ending: str, details: Text, outcome: Text, by: int
         )
     elif thread.travel:
         questions.void_all(tx, thread, outcome)
-        _drop_travel(tx, thread, outcome)
+        _drop_travel(tx, thread, thread.travel, outcome)
     else:
         if flow := tx.flows.get(thread.flow):
             flow.stop(tx, thread, ending)
         answered = tx.get(tables.questions, thread_id=thread.id, state="approved")
-        under_way = (not flow or flow.guest) and (thread.state != "waiting" or thread.branch)
+        under_way = (not flow or flow.is_custom) and (thread.state != "waiting" or thread.branch)
         if under_way or (answered and not (flow and flow.on_record)):  # only a ledger knows what was done
             details = join([details, _("It stopped part-way: a step that had begun may have taken effect.")])
         questions.void_all(tx, thread, outcome)
-        end(tx, thread, Outcome(ending, details), by=by)
+        end(tx, thread, Completion(ending, details), by=by)
 
 
-def _drop_travel(tx: Tx, thread: Row, outcome: Text) -> None:
+def _drop_travel(tx: Tx, thread: Thread, travel: Travel, outcome: Text) -> None:
     """A replay or fork that wasn't allowed leaves the thread as it was."""
     dropped = _("The replay or fork of {thread} will not run.", thread=thread.id)
     questions.note(tx, thread, "travel_dropped", dropped)
-    outbox.tell(tx, [thread.travel["by"]], join([dropped, outcome]), thread_id=thread.id)
-    tx.update(threads, {"id": thread.id}, travel=None, stop=None, **thread.travel["former"])
-    if thread.travel["former"]["state"] == "waiting":  # its cards were withdrawn, so it must ask again
+    outbox.tell(tx, [travel["by"]], join([dropped, outcome]), thread_id=thread.id)
+    tx.update(threads, {"id": thread.id}, travel=None, stop=None, **travel["former"])
+    if travel["former"]["state"] == "waiting":  # its cards were withdrawn, so it must ask again
         wake(tx, thread)
 
 
@@ -193,31 +185,33 @@ def _ending_words(part: Part) -> set[str]:
     return set(ENDING_WORD.findall(Reader().show(part).lower()))
 
 
-def end(tx: Tx, thread: Row, outcome: Outcome, by: int | None = None) -> None:
+def end(tx: Tx, thread: Thread, completion: Completion, by: int | None = None) -> None:
     tx.update(
         threads,
         {"id": thread.id},
         state="ended",
-        ending=outcome.ending,
+        ending=completion.ending,
         ended_at=tx.now,
         due_at=None,
         input_hash=None,
         note=None,
         stop=None,
     )
-    questions.note(tx, thread, outcome.ending, _("Ended: {ending}", ending=ENDINGS[outcome.ending]), by=by)
-    ended = join([thread.id, ENDINGS[outcome.ending]], " ")
+    questions.note(
+        tx, thread, completion.ending, _("Ended: {ending}", ending=ENDINGS[completion.ending]), by=by
+    )
+    ended = join([thread.id, ENDINGS[completion.ending]], " ")
     _tell_group(tx, thread, ended)
-    parts = [thread.title, outcome.details]
+    parts = [thread.title, completion.details]
     # The completion message holds one ending word. Other people's words that hold one follow apart.
-    apart = [part for part in parts if part and _ending_words(part) - {outcome.ending}]
-    completion = join([bold(ended), *(part for part in parts if part not in apart)])
+    apart = [part for part in parts if part and _ending_words(part) - {completion.ending}]
+    text = join([bold(ended), *(part for part in parts if part not in apart)])
     requester = [thread.requester_id]
-    outbox.tell(tx, requester, completion, thread_id=thread.id, buttons=outcome.buttons)
-    if outcome.details in apart:
+    outbox.tell(tx, requester, text, thread_id=thread.id, buttons=completion.buttons)
+    if completion.details in apart:
         outbox.tell(
-            tx, requester, join([headline(_("Details"), thread.id), outcome.details]), thread_id=thread.id
+            tx, requester, join([headline(_("Details"), thread.id), completion.details]), thread_id=thread.id
         )
-    if outcome.attachment:
+    if completion.attachment:
         caption = join([plain("📎"), thread.id], " ")
-        outbox.tell(tx, requester, caption, thread_id=thread.id, attachment=outcome.attachment)
+        outbox.tell(tx, requester, caption, thread_id=thread.id, attachment=completion.attachment)

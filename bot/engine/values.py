@@ -13,8 +13,9 @@ from typing import Any
 from pydantic import BaseModel
 
 from flows.kit import CARD
-from flows.text import Refusal, _
+from flows.text import Refusal, _, join
 
+TITLE_LIMIT = 120
 DEPTH_LIMIT = 32
 TOO_DEEP = _("That is nested more than {limit} levels deep.", limit=DEPTH_LIMIT)
 PAIR = re.compile(r"(?:^|\s+)([^\W\d][\w.-]*)=")
@@ -101,6 +102,11 @@ def clip(text: str, limit: int) -> str:
     """At most `limit` UTF-16 units, which is how Telegram counts."""
     units = text[: limit + 1].encode("utf-16-le", "replace")
     return text if len(units) <= 2 * limit else units[: 2 * limit - 2].decode("utf-16-le", "ignore") + "…"
+
+
+def no_such_field(name: str, fields: Iterable[str]) -> Refusal:
+    known = join([field for field in fields if not field.startswith("_")], ", ")
+    return Refusal(_("There is no field {field}. Fields: {fields}.", field=clip(name, 40), fields=known))
 
 
 def _not_json(word: str) -> None:

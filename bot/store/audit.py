@@ -14,6 +14,7 @@ from bot.store.transaction import Transaction
 from flows.text import Part, Text
 
 log = logging.getLogger(__name__)
+BOOKKEEPING = "booked"  # an event that is for auditors, and would only clutter a thread's history
 CHAINED = ("id", "at", "thread_id", "actor_id", "event", "detail")
 
 

@@ -3,38 +3,46 @@
 import copy
 import secrets
 import sqlite3
-from collections.abc import AsyncIterator, Collection, Iterator
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from typing import Any, Self
+from typing import Any, Protocol, Self, TypeVar
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
-from langgraph.checkpoint.base import id as checkpoint_ids
+from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.checkpoint.sqlite import SqliteSaver
 
-from bot.store.database import Database
 from bot.store.vault import Vault
 
-# The worker id under which the current task claimed its thread.
-current_claim: ContextVar[int | None] = ContextVar("current_claim", default=None)
+T = TypeVar("T")
 BOX = "__signoff_boxed__"
 
 
-class ClaimLost(Exception):
-    """Another worker has taken this thread over, so nothing more may be written for it."""
+class Unstorable(TypeError):
+    """A value that no checkpoint can hold."""
+
+
+class Storage(Protocol):
+    """What a checkpointer needs from its database."""
+
+    vault: Vault
+
+    async def call(self, function: Callable[[], T]) -> T: ...
 
 
 class SealingSerializer:
     """Unlike LangGraph's EncryptedSerializer, this refuses a row that isn't encrypted."""
 
-    def __init__(self, vault: Vault, allowed_types: Collection[tuple[str, ...]] = ()) -> None:
+    def __init__(self, vault: Vault, plain: SerializerProtocol | None = None) -> None:
         self._vault = vault
-        self._plain = JsonPlusSerializer(allowed_msgpack_modules=list(allowed_types) or None)
+        self._plain = plain or JsonPlusSerializer(allowed_msgpack_modules=None)
 
     def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
-        kind, data = self._plain.dumps_typed(obj)
+        try:
+            kind, data = self._plain.dumps_typed(obj)
+        except Exception as error:
+            raise Unstorable(error) from error
         return kind, self._vault.seal(data)
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
@@ -45,7 +53,7 @@ class SealingSerializer:
 class Checkpointer(BaseCheckpointSaver[str]):
     """Gives a synchronous saver its asynchronous half."""
 
-    database: Database
+    database: Storage
     _allowed: frozenset[tuple[str, ...]] = frozenset()
 
     def with_allowlist(self, extra_allowlist: Collection[tuple[str, ...]]) -> Self:
@@ -53,7 +61,9 @@ class Checkpointer(BaseCheckpointSaver[str]):
             return self
         clone = copy.copy(self)
         clone._allowed = self._allowed.union(extra_allowlist)
-        clone.serde = SealingSerializer(self.database.vault, clone._allowed)
+        clone.serde = SealingSerializer(
+            self.database.vault, JsonPlusSerializer(allowed_msgpack_modules=clone._allowed)
+        )
         return clone
 
     def get_next_version(self, current: str | None, channel: None) -> str:
@@ -61,10 +71,7 @@ class Checkpointer(BaseCheckpointSaver[str]):
         return f"{int((current or '0').partition('.')[0]) + 1:08}.{secrets.token_urlsafe(6)}"
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        saved = await self.database.call(lambda: self.get_tuple(config))
-        if saved:
-            _keep_ids_above(saved.checkpoint["id"])
-        return saved
+        return await self.database.call(lambda: self.get_tuple(config))
 
     async def alist(self, config: RunnableConfig | None, **options: Any) -> AsyncIterator[CheckpointTuple]:
         for saved in await self.database.call(lambda: [*self.list(config, **options)]):
@@ -82,14 +89,8 @@ class Checkpointer(BaseCheckpointSaver[str]):
         return await self.database.call(lambda: self.get_delta_channel_history(**options))
 
 
-def _keep_ids_above(checkpoint_id: str) -> None:
-    """The highest id counts as the latest, and ids come from the clock, which can be set back."""
-    ids: Any = checkpoint_ids
-    ids._last_v6_timestamp = max(ids.UUID(checkpoint_id).time, ids._last_v6_timestamp or 0)
-
-
 class SqliteCheckpointer(Checkpointer, SqliteSaver):
-    def __init__(self, database: Database, connection: sqlite3.Connection) -> None:
+    def __init__(self, database: Storage, connection: sqlite3.Connection) -> None:
         SqliteSaver.__init__(self, connection, serde=SealingSerializer(database.vault))
         self.database = database
         self.setup()

@@ -7,7 +7,6 @@ therefore still holds when it commits: votes, fraud checks and the audit chain r
 import asyncio
 import logging
 import math
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Collection, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -150,7 +149,7 @@ def _migrate(connection: Connection) -> None:
     upgrade(config, "head")
 
 
-async def patiently(call: Callable[[], Awaitable[T]]) -> T:
+async def retry_while_unavailable(call: Callable[[], Awaitable[T]]) -> T:
     """Waits out an outage of the database. `call` must be safe to repeat, even if it had committed."""
     delay_s = 0.1
     while True:
@@ -160,23 +159,3 @@ async def patiently(call: Callable[[], Awaitable[T]]) -> T:
             log.warning("database unavailable: %s", error)
             await asyncio.sleep(delay_s)
             delay_s = min(2 * delay_s, 2)
-
-
-def open_database(settings: Settings, clock: Callable[[], float] = time.time) -> Database:
-    database: Database
-    if settings.database_url:
-        try:
-            from bot.store.postgres import Postgres
-        except ImportError:
-            raise SetupError("DATABASE_URL: PostgreSQL needs Signoff's postgres extra installed") from None
-        database = Postgres(settings, clock)
-    else:
-        from bot.store.sqlite import Sqlite
-
-        database = Sqlite(settings, clock)
-    try:
-        database.open()
-    except BaseException:
-        database.close()
-        raise
-    return database

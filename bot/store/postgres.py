@@ -72,9 +72,15 @@ class Postgres(Database):
             tx.execute(select(func.pg_notify("signoff", " ".join(tx.woken))))
 
     def checkpointer(self) -> "Checkpointer":
-        from bot.store.postgres_checkpoints import PostgresCheckpointer
+        from bot.store.postgres_checkpoints import BoxingSaver, PostgresCheckpointer
 
-        return PostgresCheckpointer(self)
+        with self.connect(autocommit=True) as connection:
+            # Setting up builds indexes concurrently, which would deadlock with a worker that waited
+            # for the lock inside a statement.
+            while not connection.execute("SELECT 1 WHERE pg_try_advisory_lock(%s, 1)", (WRITING,)).rowcount:
+                time.sleep(0.05)
+            BoxingSaver(connection).setup()
+        return PostgresCheckpointer(self, self.engine)
 
     def delete_checkpoints(self, tx: Transaction, thread_ids: Collection[str]) -> None:
         for name in CHECKPOINT_TABLES:

@@ -1,17 +1,24 @@
 """One transaction, with short forms of the queries that match columns by equality."""
 
 from collections.abc import Mapping, Sequence
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, Literal, TypeAlias
 
 import sqlalchemy as sql
-from sqlalchemy import Connection, CursorResult, Executable, Table
+from sqlalchemy import Connection, CursorResult, Executable, Row, Table
 
+from bot.store.records import R, Records
 from bot.store.tables import facts
 from bot.store.vault import Vault
 
-Row: TypeAlias = Any  # columns are attributes
 Worker: TypeAlias = Literal["inbox", "runner", "outbox"]
+# The worker id under which the current task claimed its thread.
+current_claim: ContextVar[int | None] = ContextVar("current_claim", default=None)
+
+
+class ClaimLost(Exception):
+    """Another worker has taken this thread over, so nothing more may be written for it."""
 
 
 # Building a statement costs more than running it, so each shape is built once.
@@ -41,27 +48,38 @@ class Transaction:
         """Tells a worker, once this commits, that it has something to do."""
         self.woken.add(worker)
 
-    def execute(self, statement: Executable, /, **values: Any) -> CursorResult[Any]:
+    def execute(self, statement: Executable, /, **values: object) -> CursorResult[Any]:
         return self.connection.execute(statement, values)
 
-    def rows(self, statement: Executable, /, **values: Any) -> Sequence[Row]:
+    def rows(self, statement: Executable, /, **values: object) -> "Sequence[Row[*tuple[Any, ...]]]":
+        """For sums and single columns. Whole rows come from `select`."""
         return self.execute(statement, **values).all()
 
-    def find(self, table: Table, /, **match: Any) -> Sequence[Row]:
-        return self.rows(_statement("select", table, tuple(match)), **_matching(match))
+    def select(self, table: Records[R], statement: Executable, /, **values: object) -> list[R]:
+        """Runs a statement that selects all of the table's columns."""
+        return [*map(table.record._make, self.rows(statement, **values))]
 
-    def get(self, table: Table, /, **match: Any) -> Row:
-        """The first matching row, or None."""
+    def count(self, *conditions: sql.ColumnElement[bool]) -> int:
+        return self.execute(sql.select(sql.func.count()).where(*conditions)).scalar() or 0
+
+    def find(self, table: Records[R], /, **match: object) -> list[R]:
+        return self.select(table, _statement("select", table, tuple(match)), **_matching(match))
+
+    def get(self, table: Records[R], /, **match: object) -> R | None:
         return next(iter(self.find(table, **match)), None)
 
-    def insert(self, table: Table, /, **values: Any) -> CursorResult[Any]:
+    def one(self, table: Records[R], /, **match: object) -> R:
+        """A row that must be there."""
+        return self.find(table, **match)[0]
+
+    def insert(self, table: Table, /, **values: object) -> CursorResult[Any]:
         return self.execute(_statement("insert", table), **values)
 
     def insert_all(self, table: Table, rows: Sequence[Mapping[str, Any]]) -> None:
         if rows:
             self.connection.execute(_statement("insert", table), rows)
 
-    def update(self, table: Table, match: Mapping[str, Any], /, **values: Any) -> int:
+    def update(self, table: Table, match: Mapping[str, Any], /, **values: object) -> int:
         """Returns how many rows matched, which makes it a compare-and-set."""
         return self.execute(_statement("update", table, tuple(match)), **_matching(match), **values).rowcount
 
@@ -69,18 +87,18 @@ class Transaction:
         if rows := [{f"is_{key}": name, **values} for name, values in changes.items()]:
             self.connection.execute(_statement("update", table, (key,)), rows)
 
-    def put(self, table: Table, match: Mapping[str, Any], /, **values: Any) -> None:
+    def put(self, table: Table, match: Mapping[str, Any], /, **values: object) -> None:
         if not self.update(table, match, **values):
             self.insert(table, **match, **values)
 
-    def delete(self, table: Table, /, **match: Any) -> int:
+    def delete(self, table: Table, /, **match: object) -> int:
         return self.execute(_statement("delete", table, tuple(match)), **_matching(match)).rowcount
 
     def fact(self, name: str, default: Any = None) -> Any:
         row = self.get(facts, name=name)
         return default if row is None else row.value
 
-    def set_fact(self, name: str, value: Any) -> None:
+    def set_fact(self, name: str, value: object) -> None:
         self.put(facts, {"name": name}, value=value)
 
     def finish(self) -> None:

@@ -7,13 +7,13 @@ from flows.kit import Card
 from flows.payment.accounts import bank_name, spaced
 from flows.payment.checks import Findings, digest, sum_of
 from flows.payment.ledger import Entry, Sent
-from flows.payment.payment import Payment, totals
-from flows.payment.sheets import write_csv
+from flows.payment.payment import LABELS, Payment, fields, totals
+from flows.sheets import write_csv
 from flows.text import Reader, Text, _, day, join, money, plural
 
 ROWS_EXPLAINED = 2
 ROWS_NAMED = 5
-COLUMNS = [_("Amount"), _("Currency"), _("Payee"), _("Account"), _("Title")]
+COLUMNS = list(LABELS.values())
 KINDS = {
     "changed": _("Bank account changed"),
     "rival": _("One payee with two accounts"),
@@ -60,12 +60,20 @@ def review(findings: Findings, policy_id: str, attachments: list[dict[str, str]]
     }
 
 
+def purpose(payment: Payment) -> list[Text]:
+    """A line for each field besides the sum, the payee and the account."""
+    return [
+        _("For: {title}", title=value) if name == "title" else join([LABELS[name], value], ": ")
+        for name, value in fields(payment).items()
+        if value and name not in ("amount", "currency", "payee", "account")
+    ]
+
+
 def _details(payment: Payment, last: Sent | None) -> list[Text]:
     lines = [_("Account: {account}", account=spaced(payment["account"]))]
     if bank := bank_name(payment["account"]):
         lines.append(_("Bank: {name}", name=bank))
-    if payment["title"]:
-        lines.append(_("For: {title}", title=payment["title"]))
+    lines += purpose(payment)
     if last:
         amount = money(last.amount, last.currency)
         lines.append(_("Last payment: {amount}, {date}", amount=amount, date=day(last.at)))
@@ -99,10 +107,9 @@ def _by_kind(findings: Findings) -> list[Text]:
     return warnings
 
 
-def cells(payment: Payment) -> tuple[Decimal, str, str, str, str]:
+def cells(payment: Payment) -> list[Decimal | str]:
     """Under COLUMNS."""
-    amount = Decimal(payment["amount"])
-    return amount, payment["currency"], payment["payee"], payment["account"], payment["title"]
+    return [Decimal(payment["amount"]) if name == "amount" else str(payment.get(name, "")) for name in LABELS]
 
 
 def row_list(

@@ -10,7 +10,7 @@ from functools import cache
 
 from flows.payment.accounts import shortened
 from flows.payment.currencies import DECIMALS
-from flows.payment.ledger import FATES, Background, Earlier, Entry, Ledger, Payee, Sent
+from flows.payment.ledger import FATES, UNAPPROVED, Background, Earlier, Entry, Ledger, Payee, Sent
 from flows.payment.names import exact_key
 from flows.payment.payment import totals, typed_payee
 from flows.payment.policy import Policy, Tier
@@ -49,10 +49,10 @@ def sum_of(amount: Decimal, currency: str) -> Text:
 def check(ledger: Ledger, policy: Policy) -> Findings | None:
     """Clears the request if it may go out unasked, and otherwise returns what its approvers must know."""
     entries = ledger.entries()
-    if any(entry.state not in ("new", "checked") for entry in entries):
+    if any(entry.state not in UNAPPROVED for entry in entries):
         return None  # this node ran before, and the process died before its checkpoint
     if entries[0].state == "checked":
-        ledger.mark(entries, "new")  # for the same reason; it must not count against itself
+        ledger.move(entries, "new")  # for the same reason; it must not count against itself
     own = totals(entry.payment for entry in entries)
     currency = next(iter(own)) if len(own) == 1 else None
     findings = Findings(entries, policy.tier(currency, sum(own.values(), Decimal(0))))
@@ -73,14 +73,14 @@ def check(ledger: Ledger, policy: Policy) -> Findings | None:
         if findings.needs_approval and policy.tiers and policy.slice_window_s:
             _check_slicing(findings, ledger, policy, currency)
     if not findings.needs_approval:
-        ledger.mark(entries, "cleared", automatic=True)
+        ledger.move(entries, "cleared", automatic=True)
         return None
     # Only a card that pointed an account out may put it on file.
     pointed_out = {
         e.reference for e in entries if findings.row_warnings[e.reference].keys() & {"new", "changed"}
     }
     for registers in (True, False):
-        ledger.mark(
+        ledger.move(
             [e for e in entries if (e.reference in pointed_out) == registers], "checked", registers=registers
         )
     if not entries[0].row and (on_file := backgrounds[entries[0].reference].on_file):

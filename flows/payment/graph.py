@@ -13,24 +13,24 @@ from langgraph.types import RetryPolicy, interrupt
 
 from flows import kit
 from flows.payment import card, checks
-from flows.payment.ledger import Books, Entry, Ledger
+from flows.payment.ledger import UNAPPROVED, UNDER_WAY, UNSURE, Books, Entry, Ledger
+from flows.payment.payment import Payment
 from flows.payment.policy import Policy
-from flows.payment.rails import ProviderError, Rail
+from flows.payment.rails.base import ProviderError, Rail
 from flows.text import Reader, _, join
 
 
-class State(TypedDict, total=False):
-    amount: str
-    currency: str
-    payee: str
-    account: str
-    title: str
-    rows: int  # of a batch, in place of the five above
+class Progress(TypedDict, total=False):
+    rows: int  # of a batch, whose state has no payment's fields
     _invoice: dict[str, str]
     _card: kit.Card | None
     needs_approval: bool
     decision: Any
     outcome: str
+
+
+class State(Payment, Progress):
+    pass
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Context:
     rail: Rail
 
 
-async def check(state: State, runtime: Runtime[Context]) -> State:
+async def check(state: State, runtime: Runtime[Context]) -> Progress:
     books, policy = runtime.context.books, runtime.context.policy
     if not (findings := await books(lambda ledger: checks.check(ledger, policy))):
         return {"needs_approval": False, "_card": None}
@@ -62,12 +62,12 @@ async def needs_approval(state: State) -> bool:
     return state["needs_approval"]
 
 
-async def approve(state: State) -> State:
+async def approve(state: State) -> Progress:
     assert state["_card"]
     return {"decision": interrupt(kit.card(state["_card"])), "_card": None}
 
 
-async def pay(state: State, runtime: Runtime[Context]) -> State:
+async def pay(state: State, runtime: Runtime[Context]) -> Progress:
     books = runtime.context.books
     if due := await books(_clear):
         await runtime.context.rail.send(books, due)
@@ -79,17 +79,17 @@ def _clear(ledger: Ledger) -> list[Entry]:
     entries = ledger.entries()
     if any(entry.held for entry in entries):
         raise kit.Stuck(_("It was unfinished in a backup that has been restored."))
-    if unapproved := [entry for entry in entries if entry.state in ("new", "checked")]:
+    if unapproved := [entry for entry in entries if entry.state in UNAPPROVED]:
         if not ledger.approved(checks.digest(entries)):
             raise kit.Stuck(_("Nobody has approved this payment as it now stands."))
-        ledger.mark(unapproved, "cleared")
+        ledger.move(unapproved, "cleared")
         ledger.register([entry for entry in unapproved if entry.registers])
-    return [entry for entry in entries if entry.state in ("checked", "cleared", "unknown")]
+    return [entry for entry in entries if entry.state in UNDER_WAY]
 
 
 def _outcome(ledger: Ledger) -> str:
     states = {entry.state for entry in ledger.entries()}
-    if states & {"doubt", "unknown", "cleared"}:
+    if states & {"cleared", *UNSURE}:
         raise kit.Stuck(_("The provider may or may not have sent the money."))
     return ", ".join(sorted(states))
 

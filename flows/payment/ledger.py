@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import Any, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Annotated, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
 
 from flows.payment.payment import Payment
 from flows.text import Text, _
@@ -39,29 +39,67 @@ STATES: dict[str, Text] = {
 }
 # What became of a payment: its state, or for one that was stopped, how its thread ended.
 FATES = STATES | {"rejected": _("rejected"), "cancelled": _("cancelled"), "expired": _("expired")}
-AT_THE_BANK = ("queued", "filed", "by_hand")
-# The money has left, or may have.
-OUT_OF_REACH = ("unknown", "doubt", "filed", "by_hand", "paid")
+# The states to which each may lead. `bot.payments.moves.move` makes every move, and refuses any other.
+# From the unfinished ones, a recovery leads back to "new" or to "doubt", and what it holds may prove
+# to have been "paid" or "returned".
+_AFTER_A_RECOVERY: set[State] = {"new", "doubt", "paid", "returned"}
+MOVES: dict[State, set[State]] = {
+    "new": {"checked", "cleared", "void", *_AFTER_A_RECOVERY},
+    "checked": {"cleared", "void", *_AFTER_A_RECOVERY},
+    "cleared": {"unknown", "queued", "void", *_AFTER_A_RECOVERY},
+    "unknown": {"cleared", "paid", "declined", "doubt", "returned"},
+    "doubt": {"paid", "declined", "returned"},
+    "queued": {"filed", "by_hand", "void", *_AFTER_A_RECOVERY},
+    "filed": {"paid", "declined", "returned"},
+    "by_hand": {"declined", *_AFTER_A_RECOVERY},
+    "paid": {"returned"},
+    "declined": {"new"},
+    "returned": {"new"},
+    "void": {"new"},
+}
+UNAPPROVED = ("new", "checked")
+STOPPABLE = (*UNAPPROVED, "cleared", "queued")
+UNDER_WAY = ("checked", "cleared", "unknown")  # its graph has yet to deal with it
+UNSURE = ("unknown", "doubt")
+HANDED_OVER = ("filed", "by_hand")
+AT_THE_BANK = ("queued", *HANDED_OVER)
+OUT_OF_REACH = (*UNSURE, *HANDED_OVER, "paid")  # the money has left, or may have
 LIVE_OR_PAID = ("checked", "cleared", "queued", *OUT_OF_REACH)
 
 
 class Entry(NamedTuple):
-    reference: str
-    row: int  # in a batch's file, else 0
-    key: str
-    payment: Payment
+    """A row of the ledger. The words in `Annotated` say how it is stored."""
+
+    reference: Annotated[str, "key"]
+    thread_id: Annotated[str, "indexed"]
+    row: Annotated[int, "small"]  # in a batch's file, else 0
+    requester_id: int
+    key: Annotated[str, "unique"]  # for the provider's Idempotency-Key
+    payment: Annotated[Payment, "sealed"]
+    amount_minor: int  # in clear, so that the database can add up limits
+    currency: str
+    account_hash: str
+    payee_hash: str
+    invoice_hash: str | None
     state: State
-    automatic: bool
-    registers: bool  # its approval puts the account on file
-    held: bool  # came back from a backup unfinished
+    created_at: Annotated[float, "indexed"]
     tried_at: float | None  # the first call whose outcome is not known
     provider: str | None  # the host that was called
-    note: str | None  # the provider's reason for a decline
+    note: Annotated[str | None, "sealed"]  # the provider's reason for a decline
+    paid_at: Annotated[float | None, "indexed"]
+    bank_file: Annotated[int | None, "small"]
+    taken_by: int | None  # the admin who transfers it by hand
+    automatic: bool = False
+    registers: bool = False  # its approval puts the account on file
+    held: bool = False  # came back from a backup unfinished
+    debited: bool = False  # a statement has shown it
 
 
 class Payee(NamedTuple):
-    name: str
-    account: str
+    payee_hash: Annotated[str, "key"]  # of the loosely compared name
+    name_hash: Annotated[str, "indexed"]  # of the exact name, which alone may pick the account
+    name: Annotated[str, "sealed"]
+    account: Annotated[str, "sealed"]
     approved_at: float
 
 
@@ -109,7 +147,7 @@ class Ledger(Protocol):
 
     def entry(self, reference: str) -> Entry: ...
 
-    def mark(self, entries: Sequence[Entry], state: State, **fields: Any) -> None: ...
+    def move(self, entries: Sequence[Entry], state: State, **fields: object) -> None: ...
 
     def backgrounds(self, same_amount_s: float) -> dict[str, Background]:
         """By reference."""

@@ -3,16 +3,32 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import NotRequired, TypedDict
+from typing import Annotated, NotRequired, TypedDict, get_type_hints
+
+from flows.text import Text, _
 
 
 class Payment(TypedDict):
-    amount: str  # with exactly its currency's decimals: "1500.00"
-    currency: str  # ISO 4217
-    payee: str
-    account: str  # a compact upper-case IBAN, or "account:TEXT"
-    title: str
+    """A field with a label is shown, can be forked, and goes into spreadsheets and to the provider."""
+
+    amount: Annotated[str, _("Amount")]  # with exactly its currency's decimals: "1500.00"
+    currency: Annotated[str, _("Currency")]  # ISO 4217
+    payee: Annotated[str, _("Payee")]
+    account: Annotated[str, _("Account")]  # a compact upper-case IBAN, or "account:TEXT"
+    title: Annotated[str, _("Title")]
     typed_payee: NotRequired[str]  # where the bank gets another spelling
+
+
+LABELS: dict[str, Text] = {
+    name: hint.__metadata__[0]
+    for name, hint in get_type_hints(Payment, include_extras=True).items()
+    if hasattr(hint, "__metadata__")
+}
+
+
+def fields(payment: Payment) -> dict[str, str]:
+    """Those with a label that it has."""
+    return {name: str(value) for name in LABELS if (value := payment.get(name)) is not None}
 
 
 def totals(payments: Iterable[Payment]) -> dict[str, Decimal]:

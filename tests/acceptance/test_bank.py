@@ -7,7 +7,7 @@ import pytest
 import xmlschema
 
 from bot.demo.samples import statement
-from bot.store import ledger
+from bot.payments import moves
 from tests.office import ACME, OTHER, POLISH, bank_files
 
 BATCH = f"Payee,Account,Amount\nAcme GmbH,{ACME},10.00\nBeta Ltd,{OTHER},20.00\n".encode()
@@ -70,14 +70,14 @@ async def test_two_admins_at_once_make_one_file(office, rows):
 
 
 async def test_a_failure_while_filing_leaves_the_queue_as_it_was(office, monkeypatch):
-    mark = ledger.mark
+    move = moves.move
 
-    def marks_and_fails(*arguments, **fields):
-        mark(*arguments, **fields)
+    def moves_and_fails(*arguments, **fields):
+        move(*arguments, **fields)
         raise OSError("disk full")
 
     with monkeypatch.context() as patch:
-        patch.setattr(ledger, "mark", marks_and_fails)
+        patch.setattr(moves, "move", moves_and_fails)
         await office.ola.says("/bankfile")
     assert bank_files(office) == []
     made = await office.ola.says("/bankfile")

@@ -111,7 +111,7 @@ async def test_a_move_that_cant_be_made_leaves_both_sides_as_they_were(closed_of
     await office.has_paid()
     await office.close()
     assert "postgresql://" in await refuses(office, "move-to-postgres")
-    with patch("bot.store.copying._checkpoints_digest", side_effect=[1, 2]):
+    with patch("bot.engine.backups.copying._checkpoints_digest", side_effect=[1, 2]):
         assert "differ" in await refuses(office, "move-to-postgres", postgres)
     await office.open(database_url=postgres)
     assert await office.thread("pay-1") is None

@@ -70,7 +70,9 @@ async def test_a_blip_at_start_is_waited_out(closed_office):
 
 
 async def test_an_update_that_keeps_failing_is_set_aside(closed_office, monkeypatch):
-    monkeypatch.setitem(routes.OTHERS, "faulty", Command(lambda tx, turn: 1 / 0, "requester", plain("Fails")))
+    monkeypatch.setitem(
+        routes.OWN_COMMANDS, "faulty", Command(lambda tx, turn: 1 / 0, "requester", plain("Fails"))
+    )
     office = await closed_office.open()
     office.anna.phone.send("/faulty")
     await office.anna.says(REQUEST)

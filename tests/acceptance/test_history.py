@@ -4,7 +4,7 @@ import asyncio
 import multiprocessing
 import re
 
-from bot.engine import history
+from bot.engine.travel import history
 from tests.office import ACME, PATIENCE_S, PESEL
 
 pytest_plugins = ["tests.shop"]

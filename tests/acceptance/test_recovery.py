@@ -7,6 +7,7 @@ import sys
 
 import pytest
 
+from bot.payments import tables as books
 from bot.store import tables
 from bot.store.vault import new_key
 from tests.office import ACME, ORDERS, OTHER, TIERS, bank_files
@@ -206,7 +207,7 @@ async def test_a_payment_filed_after_the_backup_is_in_no_second_bank_file(closed
     assert int(re.search(r"Bank file (\d+)", new_file.text)[1]) > 100
     await office.ola.taps(lost_file, "has sent them all")
     await office.ola.taps(office.ola.inbox[-1], "Confirm")
-    released = await office.query(lambda tx: tx.find(tables.payments, held=False))
+    released = await office.query(lambda tx: tx.find(books.payments, held=False))
     assert [row.state for row in released] == ["filed"]  # the lost file's button settles nothing new
 
 
@@ -218,7 +219,7 @@ async def test_an_undelivered_bank_file_or_transfer_doesnt_go_out_again(closed_o
     tap = office.ola.phone.tap(office.ola.got("pay-2", "ready for the bank")[0], "Pay by hand")
     await office.until(lambda: tap.answer is not None)
     office.ola.phone.send("/bankfile")
-    while not await office.query(lambda tx: tx.find(tables.bank_files)):
+    while not await office.query(lambda tx: tx.find(books.bank_files)):
         await asyncio.sleep(0.005)
     await succeeds(office, "backup", "backup.db")
     await office.close()
@@ -389,7 +390,7 @@ import os, pathlib
 from bot.cli import main
 def die(*_): os.kill(os.getpid(), 9)
 if os.environ.get("DATABASE_URL"):
-    from bot.store import copying
+    from bot.engine.backups import copying
     copying._advance_sequences = die
 else:
     pathlib.Path.replace = die

@@ -6,7 +6,7 @@ import aiohttp
 import pytest
 from sqlalchemy import text
 
-from bot.engine.runner import CLAIM_BATCH, RUNS_PER_FLOW
+from bot.engine.run.claiming import CLAIM_BATCH, RUNS_PER_FLOW
 from bot.store import tables
 from tests.office import ACME, free_port
 
@@ -65,7 +65,7 @@ async def test_a_dead_or_frozen_workers_duties_are_taken_over(cluster, blow):
 
 
 async def test_a_worker_that_lost_its_claim_can_write_no_checkpoint(cluster):
-    from bot.store.checkpoints import ClaimLost, current_claim
+    from bot.store.transaction import ClaimLost, current_claim
 
     await cluster.open()
     await cluster.anna.says(REQUEST)

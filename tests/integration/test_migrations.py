@@ -7,10 +7,12 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 from sqlalchemy import text
 
+import bot.app  # noqa: F401  (the built-in flows declare their own tables)
 from bot.problems import SetupError
 from bot.settings import Settings
 from bot.store import tables
-from bot.store.database import open_database
+from bot.store.opening import open_database
+from bot.store.records import metadata
 from bot.store.transaction import Transaction
 from bot.store.vault import key_file, new_key
 
@@ -30,7 +32,7 @@ def run(settings, work):
 def test_the_migrations_make_the_tables_columns_and_keys(settings):
     def differences(tx):
         context = MigrationContext.configure(tx.connection, opts={"compare_server_default": True})
-        return compare_metadata(context, tables.metadata)
+        return compare_metadata(context, metadata)
 
     assert run(settings, differences) == []
 
@@ -50,8 +52,8 @@ def test_the_migrations_make_the_same_indexes_down_to_their_conditions(settings)
 
     def both(tx):
         migrated = definitions(tx.connection)
-        tables.metadata.drop_all(tx.connection)
-        tables.metadata.create_all(tx.connection)
+        metadata.drop_all(tx.connection)
+        metadata.create_all(tx.connection)
         return migrated, definitions(tx.connection)
 
     migrated, declared = run(settings, both)

@@ -9,8 +9,8 @@ import xmlschema
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flows.payment.pain import fit, write_pain
-from flows.payment.qr import payment_qr, qr_content, transfer_title
+from flows.payment.bank.pain import fit, write_pain
+from flows.payment.bank.qr import payment_qr, qr_content, transfer_title
 from flows.text import Refusal
 
 DE, PL = "DE89370400440532013000", "PL61109010140000071219812874"

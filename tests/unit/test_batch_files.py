@@ -12,8 +12,10 @@ from hypothesis import strategies as st
 from openpyxl import Workbook
 from openpyxl.styles import Font
 
-from flows.payment.batch import read_batch
-from flows.payment.sheets import write_csv
+from flows.payment.rails.bank import BankRail
+from flows.payment.rails.base import Rail
+from flows.payment.reading.batch import read_batch
+from flows.sheets import write_csv
 from flows.text import Refusal
 
 DE, PL = "DE89370400440532013000", "PL61109010140000071219812874"
@@ -24,7 +26,7 @@ ACME, BETA = ["Acme", DE, 100.5, "ink"], ["Beta", PL, 20, "FV 17"]
 
 def read(data, name):
     everyone_on_file = defaultdict(lambda: ON_FILE)
-    return read_batch(data, name, "EUR", everyone_on_file, for_bank=False)
+    return read_batch(data, name, "EUR", everyone_on_file, Rail.fit)
 
 
 def from_csv(*lines, encoding="utf-8"):
@@ -305,4 +307,4 @@ def test_a_title_that_cannot_be_the_rest_of_the_amount_is_a_title(line):
 )
 def test_what_the_register_lacks_or_a_bank_refuses_is_named_by_its_cell(line, cell):
     with pytest.raises(Refusal, match=f"Row 2, cell {cell}"):
-        read_batch(f"amount,payee,account,title\n{line}".encode(), "a.csv", "EUR", {"acme": DE}, True)
+        read_batch(f"amount,payee,account,title\n{line}".encode(), "a.csv", "EUR", {"acme": DE}, BankRail.fit)

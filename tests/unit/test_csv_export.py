@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from flows.payment.sheets import write_csv
+from flows.sheets import write_csv
 
 
 def test_each_language_gets_the_marks_that_its_excel_expects():

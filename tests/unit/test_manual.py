@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from bot import config
-from bot.chat import routes
+from bot.app import load
 from bot.cli import app
 from bot.settings import Settings
 from flows.text import Reader
@@ -27,7 +27,7 @@ def test_every_chat_command_is_listed_with_its_arguments_and_role():
     def usage(name, command):
         return f"/{name} {Reader().show(command.usage)}" if command.usage else f"/{name}"
 
-    commands = routes.commands_for({})
+    commands = load(Settings.only(), config.Config())[1].commands
     assert rows("/") == {
         usage(name, command): command.role for name, command in commands.items() if command.role
     }

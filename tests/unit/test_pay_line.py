@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from flows.payment.amounts import to_minor
 from flows.payment.names import exact_key
-from flows.payment.request import answer, finish, looks_like_payment, next_question, parse, revise
+from flows.payment.reading.request import answer, finish, looks_like_payment, next_question, parse, revise
 from flows.text import Reader, Refusal
 
 DE, DE_SPACED = "DE89370400440532013000", "DE89 3704 0044 0532 0130 00"

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flows.payment.statements import read_statement
+from flows.payment.bank.statements import read_statement
 from flows.text import Refusal
 
 DE, PL = "DE89370400440532013000", "PL61109010140000071219812874"

@@ -3,25 +3,20 @@
 from bot.chat import drafts
 from bot.chat.commands import paging
 from bot.chat.turn import Turn, number
-from bot.engine import cards, outbox, questions, voting
+from bot.engine import decisions, outbox
+from bot.engine.approvals import cards, questions
+from bot.engine.approvals.tally import Tally
 from bot.engine.core import Tx
-from bot.engine.tally import Tally
+from bot.engine.decisions import TOO_OLD
 from bot.store import tables
-from bot.store.transaction import Row
+from bot.store.shapes import Button
+from bot.store.tables import Question, Thread
 from flows.kit import Choice
 from flows.text import Reader, Refusal, Text, _, bold, join
 
 PAGE = 8
 SHOWN_WHOLE = 3
 REASON_LIMIT = 1000
-
-
-def _question(tx: Tx, token: str, person_id: int) -> Row:
-    if not (question := tx.get(tables.questions, token=token)):
-        raise Refusal(_("That button was already used, or is too old."))
-    if person_id not in tx.people.approvers and not question.prompt.get("requester_answers"):
-        raise Refusal(_("Only approvers can decide on {thread}.", thread=question.thread_id))
-    return question
 
 
 def tap(tx: Tx, turn: Turn) -> Text | None:
@@ -33,13 +28,15 @@ def tap(tx: Tx, turn: Turn) -> Text | None:
 
 def _tapped(tx: Tx, turn: Turn) -> Text | None:
     token, _colon, index = turn.args.partition(":")
-    question = _question(tx, token, turn.sender_id)
+    question = decisions.find(tx, token, turn.sender_id)
     if number(index) not in range(len(question.prompt["choices"])):
-        raise Refusal(_("That button was already used, or is too old."))
+        raise Refusal(TOO_OLD)
     if question.state != "open":
-        return voting.too_late(question)
+        return decisions.too_late(question)
     rejecting = question.prompt["choices"][int(index)]["verdict"] == "rejected"
-    return _choose(tx, turn, voting.eligible(tx, question, turn.sender_id, rejecting=rejecting), int(index))
+    return _choose(
+        tx, turn, decisions.eligible(tx, question, turn.sender_id, rejecting=rejecting), int(index)
+    )
 
 
 def _choose(tx: Tx, turn: Turn, tally: Tally, index: int, words: str | None = None) -> Text | None:
@@ -54,7 +51,7 @@ def _choose(tx: Tx, turn: Turn, tally: Tally, index: int, words: str | None = No
     confirmed = turn.name == "sure" or "asks" in choice  # typing the words was the second step
     if choice["verdict"] == "approved" and tally.prompt.get("confirm") and not confirmed:
         # A message of its own, so that a double tap can't land on it.
-        sure: outbox.Button = {
+        sure: Button = {
             "label": _("✅ Confirm"),
             "action": f"sure:{question.token}:{index}",
             "style": "success",
@@ -63,12 +60,12 @@ def _choose(tx: Tx, turn: Turn, tally: Tally, index: int, words: str | None = No
         text = join([ask, cards.headline(tally.prompt["title"], question.thread_id)])
         outbox.send(tx, turn.sender_id, text, thread_id=question.thread_id, buttons=[[sure]])
         return _("Not counted yet: confirm it below.") if turn.update.callback_query else None
-    return voting.vote(
+    return decisions.vote(
         tx, tally, turn.sender_id, choice, words or _last_comment(tx, question, turn.sender_id, choice)
     )
 
 
-def _last_comment(tx: Tx, question: Row, person_id: int, choice: Choice) -> str | None:
+def _last_comment(tx: Tx, question: Question, person_id: int, choice: Choice) -> str | None:
     """A comment before Reject is the reason, for a graph that takes one."""
     if choice["verdict"] != "rejected" or not choice.get("slots"):
         return None
@@ -76,14 +73,16 @@ def _last_comment(tx: Tx, question: Row, person_id: int, choice: Choice) -> str 
     recent = sorted(
         (row for row in said if row.remark and row.at >= question.asked_at), key=lambda row: row.id
     )
-    return Reader().show(recent[-1].remark) if recent else None
+    return Reader().show(recent[-1].remark or "") if recent else None
 
 
-def typed(tx: Tx, turn: Turn, asked: dict[str, str | int], words: str) -> Text | None:
-    question = _question(tx, str(asked["question"]), turn.sender_id)
+def typed(tx: Tx, turn: Turn, asked: dict[str, str | int]) -> Text | None:
+    question = decisions.find(tx, str(asked["question"]), turn.sender_id)
     if question.state != "open":
-        return voting.too_late(question)
-    return _choose(tx, turn, voting.eligible(tx, question, turn.sender_id), int(asked["choice"]), words)
+        return decisions.too_late(question)
+    return _choose(
+        tx, turn, decisions.eligible(tx, question, turn.sender_id), int(asked["choice"]), turn.args
+    )
 
 
 def approve(tx: Tx, turn: Turn) -> Text | None:
@@ -102,14 +101,14 @@ def reject(tx: Tx, turn: Turn) -> Text | None:
     return _by_command(tx, turn, thread, "rejected", reason)
 
 
-def _by_command(tx: Tx, turn: Turn, thread: Row, verdict: str, words: str | None) -> Text | None:
+def _by_command(tx: Tx, turn: Turn, thread: Thread, verdict: str, words: str | None) -> Text | None:
     asked = sorted(tx.find(tables.questions, thread_id=thread.id), key=lambda question: question.id)
     if not (still_open := [question for question in asked if question.state == "open"]):
         raise Refusal(
-            voting.too_late(asked[-1]) if asked else _("{thread} has nothing to decide.", thread=thread.id)
+            decisions.too_late(asked[-1]) if asked else _("{thread} has nothing to decide.", thread=thread.id)
         )
     mine = [q for q in still_open if Tally(tx, thread, q).seat_for(turn.sender_id)] or still_open[:1]
-    tallies = [voting.eligible(tx, q, turn.sender_id, rejecting=verdict == "rejected") for q in mine]
+    tallies = [decisions.eligible(tx, q, turn.sender_id, rejecting=verdict == "rejected") for q in mine]
     verdicts = [choice["verdict"] for choice in tallies[0].prompt["choices"]]
     # A command names no question, so it mustn't land on one that its sender can't have seen.
     unseen = len(asked) > 1 and mine[0].asked_at > turn.rows[0].received_at
@@ -123,7 +122,7 @@ def _by_command(tx: Tx, turn: Turn, thread: Row, verdict: str, words: str | None
 def show(tx: Tx, turn: Turn) -> None:
     cards.send(
         tx,
-        voting.eligible(tx, _question(tx, turn.args, turn.sender_id), turn.sender_id),
+        decisions.eligible(tx, decisions.find(tx, turn.args, turn.sender_id), turn.sender_id),
         turn.sender_id,
         attachments=True,
     )

@@ -2,19 +2,17 @@
 
 from functools import partial
 
-from sqlalchemy import select
-
 from bot.chat.commands import paging
 from bot.chat.commands.basics import summary
 from bot.chat.turn import Effect, Turn
-from bot.engine import history as timelines
-from bot.engine import outbox, purge, sweeps
+from bot.engine import access, outbox, purge, sweeps
 from bot.engine import threads as thread_life
 from bot.engine.core import Tx
-from bot.engine.history import Checkpoint, Day, Entry
-from bot.engine.outbox import Button
+from bot.engine.decisions import TOO_OLD
+from bot.engine.travel import history as timelines
+from bot.engine.travel.history import Checkpoint, Day, Entry
 from bot.engine.values import change, describe
-from bot.store import tables
+from bot.store.shapes import Button
 from flows.text import Reader, Refusal, Text, _, block, bold, join, plain
 
 PAGE = 15
@@ -68,12 +66,12 @@ async def step(turn: Turn) -> Effect:
     name, index = paging.position(turn)
     found = await timelines.load(turn.engine, name, brief=True)
     if index >= len(found.checkpoints):
-        raise Refusal(found.gap or _("That button was already used, or is too old."))
+        raise Refusal(found.gap or TOO_OLD)
     checkpoint = found.checkpoints[index]
     earlier = {other.id: other.state for other in found.checkpoints}.get(checkpoint.parent_id or "", {})
     changed = {key: checkpoint.state[key] for key in checkpoint.changed}
     rest = {key: value for key, value in checkpoint.state.items() if key not in changed}
-    was, changed, rest = await timelines.mask(turn.engine, [earlier, changed, rest])
+    was, changed, rest = await turn.engine.masker.data([earlier, changed, rest])
     changes = [change(key, was.get(key), new) for key, new in changed.items()]
     lines = [
         bold(join([found.thread.id, _step_label(checkpoint)], " · ")),
@@ -87,18 +85,10 @@ async def step(turn: Turn) -> Effect:
 
 def threads(tx: Tx, turn: Turn) -> None:
     state, page = paging.position(turn)
-    show, table = tx.people.reader(turn.sender_id).show, tables.threads
-    labels = thread_life.STATES | thread_life.ENDINGS
-    state = next((name for name in labels if state.lower() in show(labels[name]).split()[:2]), state.lower())
-    listed = select(table).order_by(table.c.number.desc()).limit(PAGE + 1).offset(page * PAGE)
-    if state in thread_life.STATES:
-        listed = listed.where(table.c.state == state)
-    elif state in thread_life.ENDINGS:
-        listed = listed.where(table.c.state == "ended", table.c.ending == state)
-    elif state:
-        states = plain(", ".join([*thread_life.STATES, *thread_life.ENDINGS]))
-        raise Refusal(_("There is no state {state}. Try one of: {states}.", state=state[:40], states=states))
-    rows = tx.rows(listed)
+    show = tx.people.reader(turn.sender_id).show
+    labels = [*thread_life.STATES.items(), *thread_life.ENDINGS.items()]
+    state = next((name for name, label in labels if state.lower() in show(label).split()[:2]), state.lower())
+    rows = access.everyones(tx, turn.sender_id, state, PAGE + 1, page * PAGE)
     lines = [
         join([summary(row), row.note if state in ("stuck", "retrying") and len(rows) <= 5 else None])
         for row in rows[:PAGE]
@@ -118,7 +108,7 @@ async def forget(turn: Turn) -> Effect:
     def erase(tx: Tx) -> str:
         thread = thread_life.find(tx, turn.words(1)[0])
         purge.forget(turn.engine, tx, thread, turn.sender_id)
-        return str(thread.id)
+        return thread.id
 
     thread_id = await turn.engine.write(erase)
     await purge.scrub(turn.engine)

@@ -2,7 +2,7 @@
 
 from bot.chat.turn import Turn, number
 from bot.engine.core import Tx
-from bot.engine.outbox import Button, Keyboard
+from bot.store.shapes import Button, Keyboard
 from flows.text import Text, _
 
 

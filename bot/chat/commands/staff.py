@@ -6,9 +6,10 @@ from datetime import datetime, timedelta
 from bot.chat import menus
 from bot.chat.commands import basics, paging
 from bot.chat.turn import Turn, number
-from bot.engine import people as staff
 from bot.engine.core import Tx
 from bot.engine.directory import ROLES
+from bot.engine.people import delegation
+from bot.engine.people import roles as staff
 from flows.text import Refusal, Text, _, bold, day, join, plain
 
 PAGE = 25
@@ -17,7 +18,7 @@ PAGE = 25
 def start(tx: Tx, turn: Turn) -> Text | None:
     if turn.args or not tx.people.roles(turn.sender_id):
         staff.accept(tx, turn.args, turn.sender_id)
-        menus.sync(tx, turn.commands, turn.sender_id)
+        menus.sync(tx, turn.routes.commands, turn.sender_id)
     return join([_("👋 I pass requests to the people who must approve them."), basics.help(tx, turn)], "\n\n")
 
 
@@ -49,7 +50,7 @@ def people(tx: Tx, turn: Turn) -> None:
         away = delegate and _(
             "{name} stands in until {date}",
             name=tx.people.name(delegate),
-            date=day(tx.people.row(person_id).delegate_until - 1),
+            date=day((tx.people.row(person_id).delegate_until or 0) - 1),
         )
         silent = _("can't be reached") if person_id in tx.people.unreachable else None
         return join(
@@ -66,14 +67,14 @@ def revoke(tx: Tx, turn: Turn) -> None:
     if not (person_id := number(turn.args)):
         raise turn.misuse()
     staff.revoke(tx, person_id, turn.sender_id)
-    menus.sync(tx, turn.commands, person_id)
+    menus.sync(tx, turn.routes.commands, person_id)
 
 
 def delegate(tx: Tx, turn: Turn) -> None:
     if turn.args.lower() == "off":
         if turn.sender_id not in tx.people.delegates:
             raise Refusal(_("Nobody stands in for you."))
-        return staff.end_delegation(tx, turn.sender_id, turn.sender_id)
+        return delegation.end_delegation(tx, turn.sender_id, turn.sender_id)
     # With dots, the day is first.
     words = re.sub(r"\b(\d\d?)\.(\d\d?)\.(\d{4})$", r"\3-\2-\1", turn.args.lower())
     if not (match := re.fullmatch(r"([0-9]{1,15})\s+(?:until\s+|do\s+)?(\d{4})-(\d\d?)-(\d\d?)", words)):
@@ -83,4 +84,4 @@ def delegate(tx: Tx, turn: Turn) -> None:
         day_after = datetime(year, month, date, tzinfo=tx.settings.timezone) + timedelta(days=1)
     except (ValueError, OverflowError):
         raise Refusal(_("There is no such date. Write it as year-month-day.")) from None
-    return staff.delegate(tx, turn.sender_id, int(match[1]), day_after.timestamp())
+    return delegation.delegate(tx, turn.sender_id, int(match[1]), day_after.timestamp())

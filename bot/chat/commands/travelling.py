@@ -2,17 +2,17 @@
 
 from bot.chat import drafts
 from bot.chat.turn import Effect, Turn, number
-from bot.engine import history
-from bot.engine import travel as time_travel
 from bot.engine.core import Tx
+from bot.engine.travel import plans as time_travel
+from bot.store.shapes import Plan
 from flows.text import Text, _, bold, join
 
 
-async def _preview(turn: Turn, plan: time_travel.Plan) -> Text:
+async def _preview(turn: Turn, plan: Plan) -> Text:
     differences = plan["differences"]
     if private := {key: differences[key] for key in plan["private"]}:
         # Or a fork would read out what /history hides. What the admin typed is shown as it is.
-        for key, (old, new) in (await history.mask(turn.engine, private)).items():
+        for key, (old, new) in (await turn.engine.masker.data(private)).items():
             typed = plan["changes"][key]
             differences = differences | {key: [old, typed if typed == private[key][1] else new]}
     return join(

@@ -15,10 +15,10 @@ from sqlalchemy import Engine, event
 from bot.chat.client import _Request
 from bot.store.checkpoints import Checkpointer
 from bot.store.database import Database
-from flows.payment.rails import HttpRail
+from flows.payment.rails.http import HttpRail
 
 # The variables in which a wrapper holds the function that does the work.
-WRAPPED = ("work", "settlement", "effect", "handler")
+WRAPPED = ("work", "outcome", "effect", "handler")
 EAGERNESS = 0.1  # the chance of dying at a point without kills, once armed
 
 

@@ -5,10 +5,10 @@ from contextlib import suppress
 
 from telegram.error import TelegramError
 
-from bot.chat.commands import deciding
 from bot.chat.intake import Intake
+from bot.engine import decisions
 from bot.store import tables
-from flows.payment.rails import HttpRail
+from flows.payment.rails.http import HttpRail
 
 
 def _send_a_new_key_each_time():
@@ -30,7 +30,7 @@ def _confirm_before_storing():
 
 
 def _let_every_tap_decide():
-    find = deciding._question
+    find = decisions.find
 
     def as_if_open(tx, token, person_id):
         question = find(tx, token, person_id)
@@ -39,7 +39,7 @@ def _let_every_tap_decide():
             tx.delete(tables.votes, question_id=question.id)
         return find(tx, token, person_id)
 
-    deciding._question = as_if_open
+    decisions.find = as_if_open
 
 
 REMOVALS = {

@@ -1,1 +1,0 @@
-"""Plugs the payment and pseudonymization graphs into the engine."""

@@ -1,0 +1,1 @@
+"""Questions: what their cards say, and who may sign them."""

@@ -1,0 +1,151 @@
+"""Turns whatever a graph passes to `interrupt()` into a card, and an answer into a resume value."""
+
+import copy
+from typing import Any
+
+from langgraph.types import Interrupt
+
+from bot.engine.approvals.answers import OPTION_LIMIT, offered, schema_choices, typed
+from bot.engine.approvals.tool_calls import tool_review
+from bot.engine.core import Flow, Tx
+from bot.engine.outbox import attach
+from bot.engine.values import TITLE_LIMIT, as_data, as_fields, clip, describe, no_such_field, read_fields
+from bot.store.tables import Thread
+from flows.kit import APPROVE, CARD, REJECT, Card, Choice
+from flows.text import Part, Reader, Refusal, _, block, join
+
+DETAILS_LIMIT = 2000
+TITLE_KEYS = ("question", "title", "message", "prompt", "action")
+
+
+def prompt_for(tx: Tx, flow: Flow, thread: Thread, interrupt: Interrupt, state: Any) -> Card:
+    data = as_data(interrupt.value)
+    if isinstance(data, dict) and CARD in data:
+        prompt: Card = data[CARD]
+    elif review := tool_review(data, interrupt.response_schema):
+        calls, choices = review
+        names = clip(", ".join(describe(call["name"]) for call in calls), TITLE_LIMIT)
+        prompt = shown(tx, thread, _("Run {tools}?", tools=names), calls if len(calls) > 1 else calls[0])
+        prompt["choices"] = choices
+    else:
+        prompt = _plain(tx, flow, thread, data, state)
+        if "choices" not in prompt and (fitting := schema_choices(interrupt.response_schema, flow.approve)):
+            prompt["choices"] = [*fitting, _no(flow)]
+    return _completed(tx, flow, prompt)
+
+
+def go_ahead(tx: Tx, flow: Flow, thread: Thread, title: Part, value: Any) -> Card:
+    """A yes or no that resumes nothing: the thread goes on, or it doesn't."""
+    choices: list[Choice] = [
+        {"label": APPROVE, "verdict": "approved", "value": True},
+        {"label": REJECT, "verdict": "rejected"},
+    ]
+    return _completed(tx, flow, {**shown(tx, thread, title, value), "choices": choices})
+
+
+def _completed(tx: Tx, flow: Flow, prompt: Card) -> Card:
+    prompt.setdefault(
+        "choices", [{"label": APPROVE, "verdict": "approved", "value": flow.approve}, _no(flow)]
+    )
+    prompt["choices"] += prompt.pop("more_choices", [])
+    prompt.setdefault("steps", [{"group": flow.group, "approvals": 1}])
+    for step in prompt["steps"]:
+        step["members"] = tx.config.groups.get(step["group"] or "", [])
+    if flow.is_custom:
+        _check(prompt)
+    return prompt
+
+
+def _check(prompt: Card) -> None:
+    """Raises now for a card that could not be delivered or decided, so that its thread gets stuck."""
+    choices, steps, show = prompt["choices"], prompt["steps"], Reader().show
+    show(join([prompt["title"], prompt.get("details"), *prompt.get("warnings", [])]))
+    if not 0 < len(choices) <= 2 * OPTION_LIMIT:
+        raise ValueError(f"a card has 1 to {2 * OPTION_LIMIT} buttons")
+    for choice in choices:
+        if not show(choice["label"]).strip() or choice["verdict"] not in ("approved", "rejected", "answered"):
+            raise ValueError("a choice needs a label, and the verdict approved, rejected or answered")
+        if choice["verdict"] != "rejected" and "value" not in choice:
+            raise ValueError("a choice that doesn't reject needs a value")
+    if not steps or min(step["approvals"] for step in steps) < 1:
+        raise ValueError("a card has at least one step, and each step at least one approval")
+
+
+def request(thread: Thread, state: Any) -> dict[str, Any]:
+    """What was asked for, as it stands now that nodes or a fork may have changed it."""
+    now = as_fields(state)
+    return {key: now.get(key, value) for key, value in thread.given.items()}
+
+
+def shown(tx: Tx, thread: Thread, title: Part, value: Any) -> Card:
+    """A card for any value. What doesn't fit comes whole in a file."""
+    whole = describe(value) if value not in (None, {}) else ""
+    short = clip(whole, DETAILS_LIMIT)
+    prompt: Card = {"title": title, "details": block(short)} if whole else {"title": title}
+    if short != whole:
+        prompt["warnings"] = [_("This is only the start. Read the whole of it in the file above.")]
+        prompt["attachments"] = [attach(tx, f"{thread.id}-question.txt", whole.encode(), thread.id)]
+    return prompt
+
+
+def _no(flow: Flow) -> Choice:
+    choice: Choice = {"label": REJECT, "verdict": "rejected"}
+    return choice if flow.reject is None else {**choice, "value": flow.reject}
+
+
+def _headline(value: Any) -> bool:
+    return isinstance(value, str) and 0 < len(value.strip()) <= TITLE_LIMIT and value.isprintable()
+
+
+def _plain(tx: Tx, flow: Flow, thread: Thread, data: Any, state: Any) -> Card:
+    if data is None or _headline(data):  # it doesn't say what it is about
+        about = None if "messages" in thread.given else request(thread, state)
+        return shown(tx, thread, data or _("Go on?"), about)
+    if not isinstance(data, dict):
+        return shown(tx, thread, thread.title, data)
+    choices: list[Choice] = []
+    for_requester = False
+    if "question" in data:
+        if for_requester := data.get("ask") == "requester":
+            del data["ask"]
+        if isinstance(data.get("options"), list | dict) and data["options"]:
+            choices += offered(data.pop("options"))
+        if data.get("input") == "text":
+            choices.append(typed(_("Type your answer.")))
+            del data["input"]
+    key = next((key for key in TITLE_KEYS if _headline(data.get(key))), None)
+    prompt = shown(tx, thread, data.pop(key) if key else thread.title, data)
+    prompt["requester_answers"] = for_requester
+    if choices:
+        prompt["choices"] = [*choices, _no(flow)]
+    return prompt
+
+
+def resume_value(choice: Choice, words: str | None) -> Any:
+    """The choice's value with the typed words in their slots."""
+    holder = [copy.deepcopy(choice["value"])]
+    for slot in choice.get("slots", []) if words else []:
+        *path, last = [0, *slot]
+        parent: Any = holder
+        for key in path:
+            parent = parent[key]
+        if choice.get("merges"):
+            parent[last] |= _changes(parent[last], choice.get("fields", {}), words or "")
+        else:
+            parent[last] = _json(words or "") if choice.get("as_json") else words
+    return holder[0]
+
+
+def _changes(present: dict[str, Any], fields: dict[str, str], words: str) -> dict[str, Any]:
+    kinds = {key: "string" if isinstance(value, str) else "" for key, value in present.items()} | fields
+    changes = read_fields(words, [key for key, kind in kinds.items() if kind == "string"])
+    for key in sorted(changes.keys() - kinds.keys()):
+        raise no_such_field(key, kinds)
+    return changes
+
+
+def _json(words: str) -> Any:
+    value = read_fields(f"answer={words}")["answer"]
+    if isinstance(value, str):
+        raise Refusal(_("I can't read {words}. Type a number, or JSON.", words=clip(words, 40)))
+    return value

@@ -1,0 +1,94 @@
+"""Who has signed an open question, and who may sign it now."""
+
+from functools import cached_property
+
+from bot.engine.core import Tx
+from bot.quorum import can_fill
+from bot.store.tables import Question, Thread, Vote, votes
+from flows.kit import Card
+from flows.text import Text, _
+
+
+class Tally:
+    def __init__(self, tx: Tx, thread: Thread, question: Question) -> None:
+        self.people = tx.people
+        self.thread = thread
+        self.question = question
+        self.prompt: Card = question.prompt
+        self.steps = self.prompt["steps"]
+        self.barred: set[int] = {thread.requester_id, *thread.forkers}
+        self.votes: list[Vote] = []
+        self.lost_votes: list[Vote] = []  # a revoked person's signature is worth nothing on an open question
+        for vote in sorted(tx.find(votes, question_id=question.id), key=lambda vote: vote.step):
+            counts = {vote.voter_id, vote.seat_id} <= self.people.approvers
+            (self.votes if counts else self.lost_votes).append(vote)
+        self.counted = {person for vote in self.votes for person in (vote.voter_id, vote.seat_id)}
+        # One entry for each approval that is still needed: the step that it belongs to.
+        self.missing = [
+            index
+            for index, step in enumerate(self.steps)
+            for _seat in range(step["approvals"] - sum(vote.step == index for vote in self.votes))
+        ]
+
+    @cached_property
+    def _escalated_to(self) -> set[int]:
+        escalation = self.prompt.get("escalate")
+        return self.people.members(escalation["to"]) if escalation and self.question.escalated else set()
+
+    @cached_property
+    def _candidates(self) -> list[set[int]]:
+        """For each step, the people in whose name it can still be signed."""
+        groups = (self.people.members(step["group"], step.get("members")) for step in self.steps)
+        return [(members | self._escalated_to) - self.barred - self.counted for members in groups]
+
+    def _fillable(self, missing: list[int], without: set[int]) -> bool:
+        return can_fill([self._candidates[step] - without for step in missing])
+
+    def _can_spare(self, signers: set[int], step: int) -> bool:
+        """Someone whom a later step can't do without is kept for it, even while this one is short."""
+        rest = self.missing.copy()
+        rest.remove(step)
+        if self._fillable(self.missing, set()):
+            return self._fillable(rest, signers)
+        later = [other for other in rest if other > step]
+        return self._fillable(later, signers) or not self._fillable(later, set())
+
+    def seat_for(self, person_id: int) -> tuple[int, int] | None:
+        """In whose name, and for which step, this person's vote would count."""
+        if self.prompt.get("requester_answers"):
+            is_asked = person_id == self.thread.requester_id and self.people.roles(person_id)
+            return (person_id, 0) if is_asked else None
+        if person_id not in self.people.approvers or person_id in self.barred or person_id in self.counted:
+            return None
+        absent = sorted(away for away, delegate in self.people.delegates.items() if delegate == person_id)
+        for seat in (person_id, *absent):
+            for step in dict.fromkeys(self.missing if seat in self._escalated_to else self.missing[:1]):
+                if seat in self._candidates[step] and self._can_spare({seat, person_id}, step):
+                    return seat, step
+        return None
+
+    def voters(self) -> set[int]:
+        return set(filter(self.seat_for, {*self.people.approvers, self.thread.requester_id}))
+
+    def can_be_decided(self) -> bool:
+        away = self.people.unreachable
+        if self.prompt.get("requester_answers"):
+            return bool(self.voters() - away)
+        stand_ins = self.people.approvers - away - self.barred - self.counted
+        return self._fillable(
+            self.missing, {p for p in away if self.people.delegates.get(p) not in stand_ins}
+        )
+
+    def why_not(self, person_id: int) -> Text:
+        thread_id = self.thread.id
+        if self.prompt.get("requester_answers"):
+            return _("That question in {thread} is for its requester.", thread=thread_id)
+        if person_id == self.thread.requester_id:
+            return _("You requested {thread}, so someone else must decide.", thread=thread_id)
+        if person_id in self.barred:
+            return _("You replayed or forked {thread}, so someone else must decide.", thread=thread_id)
+        if person_id not in self.people.approvers:
+            return _("Only approvers can decide on {thread}.", thread=thread_id)
+        if person_id in self.counted:
+            return _("Your approval of {thread} is already counted.", thread=thread_id)
+        return _("{thread} is waiting for other approvers.", thread=thread_id)

@@ -1,0 +1,1 @@
+"""Backing the data up, moving it between databases, and bringing it back."""

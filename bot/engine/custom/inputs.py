@@ -1,0 +1,132 @@
+"""Checks what people type against the schemas of a user's graph."""
+
+import inspect
+from collections.abc import Mapping
+from decimal import Decimal
+from types import NoneType, UnionType
+from typing import Annotated, Any, NotRequired, Required, Union, get_args, get_origin, get_type_hints
+
+from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
+
+from bot.engine.core import Flow
+from bot.engine.values import no_such_field, read_fields
+from bot.problems import first_problem
+from flows.text import Refusal, Text, _, join
+
+
+def _schema(flow: Flow, which: str) -> Any:
+    return getattr(getattr(flow.graph, "builder", None), which, None)
+
+
+def fields_of(flow: Flow, which: str = "input_schema") -> dict[str, Any]:
+    """Each field's type. Empty where the graph doesn't say."""
+    if not (schema := _schema(flow, which)):
+        return _sole_argument(flow)
+    if isinstance(schema, type) and issubclass(schema, BaseModel):
+        hints = {name: field.rebuild_annotation() for name, field in schema.model_fields.items()}
+    else:
+        hints = {name: _bare(hint, Required, NotRequired) for name, hint in _hints(schema).items()}
+    return {name: hint for name, hint in hints.items() if name in flow.graph.channels}
+
+
+def _sole_argument(flow: Flow) -> dict[str, Any]:
+    """That of an @entrypoint which takes a plain value."""
+    if _schema(flow, "state_schema"):
+        return {}
+    function: Any = next(iter(flow.graph.nodes.values())).bound
+    function = inspect.unwrap(getattr(function, "func", None) or getattr(function, "afunc", function))
+    name = next(iter(inspect.signature(function).parameters), "") if callable(function) else ""
+    hint = _hints(function).get(name)
+    return {name: hint} if hint in (str, int, float, bool) else {}
+
+
+def graph_input(flow: Flow, values: Mapping[str, Any]) -> Any:
+    checked = check_fields(values, fields_of(flow))
+    return checked.popitem()[1] if _sole_argument(flow) else checked
+
+
+def _hints(schema: Any) -> dict[str, Any]:
+    try:
+        return get_type_hints(schema, include_extras=True)
+    except (TypeError, NameError):
+        return {}
+
+
+def _bare(hint: Any, *wrappers: Any) -> Any:
+    return _bare(get_args(hint)[0], *wrappers) if get_origin(hint) in wrappers else hint
+
+
+def text_fields(fields: Mapping[str, Any]) -> set[str]:
+    """Those whose digits mustn't pass through a number on their way in."""
+
+    def kinds(hint: Any) -> list[Any]:
+        hint = _bare(hint, Annotated, Required, NotRequired)
+        return [kind for each in get_args(hint) for kind in kinds(each)] if _is_union(hint) else [hint]
+
+    return {name for name, hint in fields.items() if all(k in (str, Decimal, NoneType) for k in kinds(hint))}
+
+
+def _is_union(hint: Any) -> bool:
+    return get_origin(hint) in (Union, UnionType)
+
+
+def check_fields(values: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The values as their fields' types, or a Refusal that names the field."""
+    if not fields:
+        return dict(values)
+    checked = {}
+    for name, value in values.items():
+        if name not in fields:
+            raise no_such_field(name, fields)
+        # Chat messages come in many spellings, which their reducer sorts out.
+        checked[name] = value if name == "messages" else _as_type(name, value, fields[name])
+    return checked
+
+
+def _as_type(name: str, value: Any, hint: Any) -> Any:
+    try:
+        return TypeAdapter(hint).validate_python(
+            value, strict=isinstance(value, bool) or None
+        )  # true is not 1
+    except ValidationError as error:
+        raise Refusal(problem(error, name)) from None
+    except PydanticUserError:
+        return value  # a type that can't be checked is the graph's own business
+
+
+def problem(error: ValidationError, field: str = "") -> Text:
+    """Names the field, and never quotes the value."""
+    inner, cause = first_problem(error)
+    name = f"{field}.{inner}".strip(".")
+    return (
+        _("{field} is required.", field=name) if cause == "is required" else join([name or None, cause], ": ")
+    )
+
+
+def read_input(flow: Flow, words: str) -> dict[str, Any]:
+    """The graph's input as typed. An agent takes plain words as a message."""
+    fields = fields_of(flow)
+    if "messages" in fields and words and not words.startswith("{") and words.partition("=")[0] not in fields:
+        return {"messages": [{"role": "user", "content": words}]}
+    for name in _sole_argument(flow):
+        if not words:
+            raise Refusal(_("{field} is required.", field=name))
+        typed = words.removeprefix(f"{name}=")
+        return {name: _as_type(name, typed, fields[name])}
+    return read_fields(words, text_fields(fields))
+
+
+def check_input(flow: Flow, values: Mapping[str, Any]) -> None:
+    fields = fields_of(flow)
+    checked = check_fields(values, fields)
+    schema = _schema(flow, "input_schema")
+    if not (fields and schema):
+        return
+    if not issubclass(schema, dict):
+        _as_type("", checked, schema)
+    # A TypedDict state lists the keys that nodes fill in later too, so only an input schema can demand any.
+    elif schema is not _schema(flow, "state_schema"):
+        for name, hint in _hints(schema).items():
+            optional = name in schema.__optional_keys__ or get_origin(_bare(hint, Annotated)) is NotRequired
+            if name in fields and name not in values and not optional:
+                raise Refusal(_("{field} is required.", field=name))

@@ -1,0 +1,1 @@
+"""Changes to who has which role, who stands in for whom, and who can be reached."""

@@ -1,0 +1,111 @@
+"""Claims due threads and advances each in a task of its own."""
+
+import asyncio
+import logging
+from collections import Counter
+from functools import partial
+
+from sqlalchemy import bindparam, select, update
+
+from bot.engine import threads as thread_life
+from bot.engine.core import Engine, Run, Tx
+from bot.engine.position import missing_node
+from bot.engine.run.advance import advance
+from bot.store.database import Unavailable
+from bot.store.tables import Question, Thread, questions, threads
+
+log = logging.getLogger(__name__)
+
+RUNS_PER_FLOW = 100  # so that one slow flow can't take every place
+CLAIM_BATCH = 10  # small, so that several workers share a burst
+STOP_GRACE_S = 4
+
+_DUE = (
+    select(threads)
+    .where(threads.c.due_at <= bindparam("now"), threads.c.claim.is_(None))
+    .order_by(threads.c.due_at, threads.c.number)
+    .limit(CLAIM_BATCH)
+    .with_for_update(skip_locked=True)
+)
+
+
+class Claimer:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._runs: dict[asyncio.Task[None], Run] = {}
+        self._wakeup = engine.database.wakeups["runner"]
+        self._may_have_strays = False  # claims in the database that no task here is working on
+
+    async def run(self) -> None:
+        self._wakeup.set()
+        try:
+            while await self._wakeup.wait():
+                self._wakeup.clear()
+                if worker_id := self._engine.database.worker_id:
+                    await self._start_due(worker_id)
+        finally:
+            await self._stop()
+
+    async def _start_due(self, worker_id: int) -> None:
+        runs = list(self._runs.values())
+        strays, self._may_have_strays = self._may_have_strays, False
+        try:
+            claimed = await self._engine.write(partial(_claim, worker_id, runs, strays))
+        except Unavailable:
+            self._may_have_strays = True  # the claim may have committed all the same
+            await asyncio.sleep(0.5)
+            self._wakeup.set()
+            return
+        for thread, asked in claimed:
+            run = Run(self._engine, thread, worker_id)
+            task = asyncio.create_task(advance(run, asked))
+            self._runs[task] = run
+            task.add_done_callback(self._finished)
+        if len(claimed) == CLAIM_BATCH:
+            self._wakeup.set()
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        crowded = len(self._runs) >= RUNS_PER_FLOW
+        run = self._runs.pop(task)
+        if not task.cancelled() and (error := task.exception()):
+            log.error("%s: could not be advanced", run.thread.id, exc_info=error)
+            self._may_have_strays = True  # the next sweep tries again
+        elif crowded or run.claim != self._engine.database.worker_id:
+            self._wakeup.set()
+
+    async def _stop(self) -> None:
+        """Lets short steps finish. The rest go on from their checkpoints at the next start."""
+        if self._runs:
+            _finished, unfinished = await asyncio.wait(self._runs, timeout=STOP_GRACE_S)
+            for task in unfinished:
+                task.cancel()
+            if unfinished:
+                await asyncio.wait(unfinished, timeout=1)
+
+
+def _claim(worker_id: int, runs: list[Run], strays: bool, tx: Tx) -> list[tuple[Thread, list[Question]]]:
+    if strays:
+        mine = [run.thread.id for run in runs]
+        stray = (threads.c.claim == worker_id, threads.c.id.not_in(mine))
+        tx.execute(update(threads).where(*stray).values(claim=None, due_at=0))
+    due = _DUE
+    if full := [
+        flow for flow, count in Counter(run.thread.flow for run in runs).items() if count >= RUNS_PER_FLOW
+    ]:
+        due = due.where(threads.c.flow.not_in(full))
+    if lost := [run.thread.id for run in runs if run.claim != worker_id]:
+        due = due.where(threads.c.id.not_in(lost))  # their nodes are still running here
+    claimed = []
+    for thread in tx.select(threads, due, now=tx.now):
+        tx.update(threads, {"id": thread.id}, claim=worker_id, due_at=None, state="running", at_rest=False)
+        claimed.append((thread, tx.find(questions, thread_id=thread.id)))
+    return claimed
+
+
+def wake_threads_of_changed_graphs(tx: Tx) -> None:
+    """A waiting thread whose node or flow is gone would never be looked at. Woken, it gets stuck."""
+    places = select(threads.c.flow, threads.c.position).where(threads.c.state == "waiting").distinct()
+    for name, nodes in tx.rows(places):
+        if not (flow := tx.flows.get(name)) or missing_node(flow.graph, nodes):
+            for thread in tx.find(threads, state="waiting", flow=name, position=nodes):
+                thread_life.wake(tx, thread)

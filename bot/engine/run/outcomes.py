@@ -1,0 +1,180 @@
+"""How a turn at a thread comes out. Each outcome is written in the transaction that frees the thread."""
+
+import random
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+from langgraph.types import StateSnapshot
+
+from bot.durations import HOUR_S
+from bot.engine import outbox, position, threads
+from bot.engine.approvals import prompts, questions
+from bot.engine.core import Completion, Flow, Tx
+from bot.engine.custom import binding
+from bot.store import tables
+from bot.store.shapes import Stop
+from bot.store.tables import Question, Thread
+from flows.kit import Card
+from flows.text import Part, Refusal, Text, _, bold, join
+
+Outcome: TypeAlias = Callable[[Tx, Thread], None]
+
+
+def _set(tx: Tx, thread: Thread, **values: Any) -> None:
+    tx.update(tables.threads, {"id": thread.id}, **values)
+
+
+def release(tx: Tx, thread: Thread, outcome: Outcome) -> None:
+    _set(tx, thread, claim=None)
+    if isinstance(outcome, Finished):
+        outcome(tx, thread)
+    elif not (thread.stop and _stopped(tx, thread, thread.stop)):
+        outcome(tx, thread)
+        if thread.due_at is not None:  # something came in during this turn
+            threads.wake(tx, thread)
+
+
+def _stopped(tx: Tx, thread: Thread, stop: Stop) -> bool:
+    """Carries out an ending that came while a step was running, if it still can."""
+    _set(tx, thread, stop=None)
+    try:
+        threads.stop(tx, tx.one(tables.threads, id=thread.id), **stop)
+    except Refusal as refusal:
+        outbox.tell(tx, [stop["by"] or thread.requester_id], refusal.text, thread_id=thread.id)
+        return False
+    return True
+
+
+@dataclass
+class Finished:
+    flow: Flow
+    values: Any
+
+    def __call__(self, tx: Tx, thread: Thread) -> None:
+        questions.void_all(tx, thread, _("No longer needed"))
+        threads.end(tx, thread, self.flow.completion(tx, thread, self.values))
+
+
+def still_waiting(tx: Tx, thread: Thread) -> None:
+    _set(tx, thread, state="waiting")
+
+
+@dataclass
+class Waiting:
+    flow: Flow
+    state: StateSnapshot
+    breakpoints: list[position.Breakpoint]
+    at_rest: bool
+
+    def __call__(self, tx: Tx, thread: Thread) -> None:
+        flow, values = self.flow, self.state.values
+        nodes = position.next_nodes(flow.graph, self.state)
+        _set(tx, thread, state="waiting", position=nodes, at_rest=self.at_rest, attempts=0, note=None)
+        earlier = tx.find(tables.questions, thread_id=thread.id, branch=thread.branch)
+        last = {question.key: question for question in sorted(earlier, key=lambda question: question.id)}
+        known = {key for key, question in last.items() if question.state != "void"}
+
+        def ask(key: str, prompt: Card) -> None:
+            before = last[key].decided if key in last else {}
+            if "again" in before:
+                prompt["warnings"] = [before["again"], *prompt.get("warnings", [])]
+            prompt["varies"] = before.get("varies", [])
+            questions.ask(tx, thread, key, prompt, position.checkpoint_id(self.state))
+
+        for stop in self.breakpoints:
+            if stop.key not in known:
+                ask(stop.key, prompts.go_ahead(tx, flow, thread, stop.title, stop.values))
+        for key, pending in {pending.id: pending for pending in self.state.interrupts}.items():
+            if key not in known:
+                shown = binding.fingerprints(pending.value) if flow.is_custom else {}
+                ask(key, {**prompts.prompt_for(tx, flow, thread, pending, values), "shown": shown})
+
+
+@dataclass
+class AskAgain:
+    """An answer that can't be used."""
+
+    question: Question
+    event: Text
+    words: Text
+    warning: Text  # on the new card
+    varies: Sequence[str] = ()
+
+    def __call__(self, tx: Tx, thread: Thread) -> None:
+        varies = [*self.question.prompt.get("varies", []), *self.varies]
+        decision = {"outcome": self.warning, "again": self.warning, "varies": varies}
+        tx.update(tables.questions, {"id": self.question.id}, state="void", decision=decision)
+        questions.note(tx, thread, "asked_again", self.event, words=self.words)
+        threads.wake(tx, thread)
+
+
+def unfit(question: Question, problem: Text) -> AskAgain:
+    warning = _("The last answer didn't fit. {problem}", problem=problem)
+    return AskAgain(question, _("The answer didn't fit"), problem, warning)
+
+
+def outdated(question: Question, keys: list[str]) -> AskAgain:
+    """Asked once more only, or a question that holds the time of day could never be answered."""
+    changed = _("What was answered has changed since: {keys}.", keys=join(keys, ", "))
+    again = _("It is worked out anew on each run, so it may change again after this answer.")
+    return AskAgain(question, _("The answer was not used"), changed, join([changed, again], " "), keys)
+
+
+@dataclass
+class Incomplete:
+    """The request lacks a field that its first node reads."""
+
+    field: str
+
+    def __call__(self, tx: Tx, thread: Thread) -> None:
+        details = _(
+            "{field} is required. Send it again with {form}.", field=self.field, form=f"{self.field}=…"
+        )
+        questions.void_all(tx, thread, _("No longer needed"))
+        threads.end(tx, thread, Completion("declined", details))
+
+
+@dataclass
+class Held:
+    why: Text
+    next_nodes: str
+
+    def __call__(self, tx: Tx, thread: Thread) -> None:
+        _set(tx, thread, state="waiting", note=self.why, position=self.next_nodes)
+        if thread.note != self.why:
+            questions.note(tx, thread, "held", _("Held: {why}", why=self.why))
+            held = _("⏸ {thread} is on hold. {why}", thread=thread.id, why=self.why)
+            outbox.tell(tx, [thread.requester_id], held, thread_id=thread.id)
+
+
+@dataclass
+class Failed:
+    cause: Part
+    node: str
+    final: bool
+
+    def __call__(self, tx: Tx, thread: Thread) -> None:
+        attempts = thread.attempts + 1
+        what = _("{node} failed, attempt {attempt}", node=self.node, attempt=attempts)
+        what = what if self.node else _("Could not go on")
+        note = join([what, self.cause], ": ")
+        questions.note(tx, thread, "failed", what, words=self.cause)
+        _set(tx, thread, attempts=attempts, note=note, delay_told=True)
+        if not thread.delay_told:
+            delayed = _(
+                "⏳ {thread} is delayed. It isn't lost, so don't send it again: I'll tell you how it ends.",
+                thread=thread.id,
+            )
+            outbox.tell(tx, [thread.requester_id], delayed, thread_id=thread.id)
+        if not self.final and attempts < tx.settings.retry_limit:
+            delay_s = tx.settings.retry_delay * 2 ** min(attempts - 1, 32) * random.uniform(1, 1.25)
+            _set(tx, thread, state="retrying", due_at=tx.now + min(delay_s, HOUR_S))
+            return
+        _set(tx, thread, state="stuck")
+        questions.note(tx, thread, "stuck", _("Stuck until an admin acts"))
+        flow = tx.flows.get(thread.flow)
+        advice, repairs = flow.repairs(tx, thread) if flow else (None, ())
+        alarm = join([bold(_("🛑 {thread} is stuck", thread=thread.id)), thread.title, note, advice])
+        buttons = [[threads.retry_button(thread)], *repairs]
+        outbox.tell(tx, tx.people.admins, alarm, thread_id=thread.id, buttons=buttons)

@@ -1,0 +1,1 @@
+"""A thread's history, and running it again from a checkpoint."""

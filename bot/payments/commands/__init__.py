@@ -1,0 +1,1 @@
+"""The chat's commands and buttons for payments."""

@@ -1,0 +1,53 @@
+"""What payments hand to the bot: their flow, commands and buttons."""
+
+from bot.chat.turn import Command, Door, Routes
+from bot.config import Config
+from bot.payments.commands import banking, books, requesting
+from bot.payments.flow import PaymentFlow
+from bot.settings import Settings
+from flows.text import _, plain
+
+EXAMPLE = "/pay 1500 EUR Acme GmbH DE89 3704 0044 0532 0130 00 invoice 17"
+ROUTES = Routes(
+    commands={
+        "pay": Command(
+            requesting.pay,
+            "requester",
+            _("Request a payment"),
+            _("AMOUNT PAYEE ACCOUNT TITLE"),
+            starts_thread=True,
+            in_groups=True,
+            takes_files=True,
+            confirms_forwarded=True,
+        ),
+        "payees": Command(books.payees, "admin", _("The accounts on file"), _("[NAME]")),
+        "bankfile": Command(
+            banking.bankfile, "admin", _("Collect payments in a file for the bank"), _("[NUMBER]")
+        ),
+        "statement": Command(banking.statement, "admin", _("As a statement's caption: settle its payments")),
+        "report": Command(books.report, "admin", _("A month's totals and spreadsheet"), plain("[2027-01]")),
+        "pause": Command(banking.pause, "admin", _("Hold all outgoing payments"), is_brake=True),
+        "resume": Command(banking.pause, "admin", _("Release the held payments")),
+    },
+    buttons={
+        "pick": (requesting.pick, "requester"),
+        "pay": (requesting.confirm, "requester"),
+        "payees": (books.payees, "admin"),
+        "unlist": (books.unlist, "admin"),
+        "bankfile": (banking.bankfile, "admin"),
+        "filepaid": (banking.file_paid, "admin"),
+        "byhand": (banking.by_hand, "admin"),
+        "went": (banking.settle, "admin"),
+        "stayed": (banking.settle, "admin"),
+    },
+    dialogues={"pay": requesting.typed},
+    listeners=[requesting.without_the_slash],
+    tips=[
+        _("For example: {example}", example=EXAMPLE),
+        _("Put {pay} in the caption of an invoice, or of a CSV or XLSX file of payments.", pay=plain("/pay")),
+    ],
+)
+
+
+def door(settings: Settings, config: Config) -> Door:
+    return Door(PaymentFlow(settings, config), ROUTES)

@@ -1,0 +1,208 @@
+"""Matches a bank statement against the ledger, by our reference and the exact amount. It guesses nothing."""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime, time
+from decimal import Decimal
+from functools import partial
+from typing import NamedTuple, TypeAlias
+
+from sqlalchemy import select
+
+from bot.engine.core import Engine, Tx
+from bot.payments import moves, settling
+from bot.payments.tables import payments, statement_entries
+from bot.store import audit
+from bot.store.records import R, Records
+from bot.store.vault import Vault
+from flows.payment.bank.statements import Entry as StatementEntry
+from flows.payment.ledger import AT_THE_BANK, STATES, Entry, State
+from flows.sheets import write_csv
+from flows.text import Reader, Text, _, bold, join, money, plain
+
+LISTED = 10
+KINDS = {
+    "matched": _("Matched"),
+    "returned": _("Returned"),
+    "mismatched": _("Mismatched"),
+    "unmatched": _("Unmatched"),
+    "seen": _("Seen before"),
+    "credit": _("Credits, ignored"),
+}
+NOTABLE = ("returned", "mismatched", "unmatched")
+
+Marks: TypeAlias = Mapping[tuple[StatementEntry, str], tuple[str, str, str]]  # by entry and a reference in it
+
+
+class Finding(NamedTuple):
+    entry: StatementEntry
+    kind: str
+    remark: Text | None = None
+
+
+def _marks(vault: Vault, entry: StatementEntry, reference: str) -> tuple[str, str, str]:
+    """What an entry is remembered by: itself, and its booking as this format and as the other reports it."""
+    other = "camt" if entry.format == "mt940" else "mt940"
+    booking = (reference, entry.debit, entry.booked, entry.amount.normalize(), entry.currency)
+    return (
+        vault.hash("statement", entry.fingerprint),
+        vault.hash("booking", entry.format, *booking),
+        vault.hash("booking", other, *booking),
+    )
+
+
+class _Matcher:
+    """Judges entries in memory, and then writes what follows from them."""
+
+    def __init__(self, tx: Tx, entries: Sequence[StatementEntry], marks: Marks) -> None:
+        self._tx, self._marks = tx, marks
+        named = sorted({reference for entry in entries for reference in entry.references})
+        self._rows = {row.reference: row for row in _among(tx, payments, "reference", named)}
+        hashes = [mark for entry in entries for name in entry.references for mark in marks[entry, name]]
+        self._stored = {seen.entry_hash for seen in _among(tx, statement_entries, "entry_hash", hashes)}
+        self._seen = set(self._stored)
+        self._states: dict[str, State] = {}  # those that change, by reference
+        self._debits: dict[str, date | None] = {}
+
+    def judge(self, entry: StatementEntry) -> Finding:
+        if not (known := [self._rows[name] for name in entry.references if name in self._rows]):
+            return _not_ours(entry)
+        row = known[0]
+        if not entry.debit and not entry.returned:
+            if not _same_amount(entry, row):
+                return Finding(entry, "credit")
+            unmarked = _("a credit of its amount, which the bank doesn't call a return")
+            return Finding(entry, "mismatched", join([row.reference, unmarked], ": "))
+        itself, booking, in_other_format = self._marks[entry, row.reference]
+        if itself in self._seen or (in_other_format in self._seen and booking not in self._seen):
+            self._seen |= {itself, booking}
+            return Finding(entry, "seen")
+        state = self._states.get(row.reference, row.state)
+        if problem := self._problem(entry, known, state):
+            return Finding(entry, "mismatched", join([row.reference, problem], ": "))
+        self._seen |= {itself, booking}
+        if entry.returned and state != "returned":
+            self._states[row.reference] = "returned"
+        elif not entry.returned:
+            self._debits[row.reference] = entry.booked
+            if state not in ("paid", "returned"):
+                self._states[row.reference] = "paid"
+        return Finding(entry, "returned" if entry.returned else "matched", join([row.reference]))
+
+    def _problem(self, entry: StatementEntry, known: list[Entry], state: str) -> Text | None:
+        row, payment = known[0], known[0].payment
+        if len(known) > 1:
+            return _("it names several payments")
+        if not _same_amount(entry, row):
+            return _("we sent {amount}", amount=money(payment["amount"], payment["currency"]))
+        if entry.account and entry.debit and entry.account != payment["account"]:
+            return _("the account differs")
+        if entry.debit and (row.debited or row.reference in self._debits):
+            return _("it was debited before, so check for a second transfer")
+        if state not in (*AT_THE_BANK, "paid", "returned") and not row.held:
+            return _("we have it as: {state}", state=STATES[state])
+        return None
+
+    def write(self, admin_id: int) -> None:
+        tx = self._tx
+        tx.insert_all(statement_entries, [{"entry_hash": mark} for mark in self._seen - self._stored])
+        changes: dict[tuple[State, float | None, bool, bool], list[Entry]] = defaultdict(list)
+        for reference in sorted(self._states.keys() | self._debits.keys()):
+            row = self._rows[reference]
+            state = self._states.get(reference, row.state)
+            paid_at = self._booked_at(row) if state == "paid" else None
+            changes[
+                state, paid_at, row.debited or reference in self._debits, reference in self._states
+            ].append(row)
+        for (state, paid_at, debited, is_news), rows in changes.items():
+            cause = moves.Cause(
+                "settled" if is_news else audit.BOOKKEEPING, admin_id, _("by a bank statement")
+            )
+            moves.move(tx, rows, state, cause, paid_at=paid_at, debited=debited, held=False)
+        settling.carry_on(tx, [self._rows[reference] for reference in self._states])
+
+    def _booked_at(self, row: Entry) -> float:
+        """The books go by the bank's date, whenever the statement is read, if that date is possible."""
+        if not (booked := self._debits[row.reference]):
+            return self._tx.now
+        noon = datetime.combine(booked, time(12), self._tx.settings.timezone).timestamp()
+        return min(max(noon, float(row.created_at)), self._tx.now)
+
+
+def _among(tx: Tx, table: Records[R], column: str, values: Sequence[str]) -> Iterator[R]:
+    for chunk in moves.chunks(values):
+        yield from tx.select(table, select(table).where(table.c[column].in_(chunk)))
+
+
+def _same_amount(entry: StatementEntry, row: Entry) -> bool:
+    return (entry.amount, entry.currency) == (Decimal(row.payment["amount"]), row.payment["currency"])
+
+
+def _not_ours(entry: StatementEntry) -> Finding:
+    if not entry.debit and not entry.returned:
+        return Finding(entry, "credit")
+    return Finding(entry, "returned" if entry.returned else "unmatched", _("no payment of ours is named"))
+
+
+async def reconcile(engine: Engine, entries: Sequence[StatementEntry], admin_id: int) -> list[Finding]:
+    """A few threads at a time, so that taps get their turn. Doing it again after a crash is harmless."""
+
+    def match(some: Sequence[StatementEntry], tx: Tx) -> list[Finding]:
+        matcher = _Matcher(tx, some, marks)
+        judged = [matcher.judge(entry) for entry in some]
+        matcher.write(admin_id)
+        return judged
+
+    vault = engine.database.vault
+    marks = await asyncio.to_thread(
+        lambda: {(entry, name): _marks(vault, entry, name) for entry in entries for name in entry.references}
+    )
+    findings = [_not_ours(entry) for entry in entries if not entry.references]
+    by_thread: dict[str, list[StatementEntry]] = defaultdict(list)
+    for entry in entries:
+        if entry.references:
+            by_thread[entry.references[0].split("-")[1]].append(entry)
+    groups = list(by_thread.values())
+    for start in range(0, len(groups), settling.THREADS_PER_WRITE):
+        some = [entry for group in groups[start : start + settling.THREADS_PER_WRITE] for entry in group]
+        findings += await engine.write(partial(match, some))
+    return findings
+
+
+def summary(findings: Sequence[Finding]) -> Text:
+    counts = Counter(finding.kind for finding in findings)
+    shown = (kind for kind in KINDS if counts[kind] or kind == "matched")
+    return join([join([KINDS[kind], counts[kind]], ": ") for kind in shown], " · ")
+
+
+def report(findings: Sequence[Finding], reader: Reader) -> tuple[Text, bytes | None]:
+    """The message, and a file if more entries need a look than it lists."""
+    notable = [finding for kind in NOTABLE for finding in findings if finding.kind == kind]
+    lines = [
+        join(
+            [
+                join([plain("\n⚠️"), KINDS[kind]], " "),
+                money(f"{entry.amount:f}", entry.currency),
+                remark,
+                entry.description[:60] or None,
+            ],
+            " · ",
+        )
+        for entry, kind, remark in notable[:LISTED]
+    ]
+    text = join([bold(_("Statement read")), summary(findings), *lines])
+    if len(notable) <= LISTED:
+        return text, None
+    header = [_("Date"), _("Amount"), _("Currency"), _("Description"), _("Outcome")]
+    table = [
+        (
+            str(entry.booked or ""),
+            entry.amount,
+            entry.currency,
+            entry.description,
+            reader.show(join([KINDS[kind], remark], ": ")),
+        )
+        for entry, kind, remark in notable
+    ]
+    return text, write_csv([*map(reader.show, header)], table, reader.language)

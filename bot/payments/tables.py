@@ -1,0 +1,41 @@
+"""The ledger, the payee register, and what is remembered of bank files and statements."""
+
+from typing import Annotated, NamedTuple
+
+from sqlalchemy import Index
+
+from bot.store.records import sparse, table_of
+from flows.payment.ledger import Entry, Payee
+from flows.text import Text
+
+
+class BankFile(NamedTuple):
+    number: Annotated[int, "key", "small"]
+    file_id: str
+    summary: Annotated[Text, "sealed"]
+    created_at: float
+
+
+class SeenEntry(NamedTuple):
+    """An entry of a statement that has had its effect."""
+
+    entry_hash: Annotated[str, "key"]
+
+
+payments = table_of(
+    Entry,
+    "payments",
+    Index("payments_by_state", "state", "created_at"),
+    Index(
+        "payments_by_account", "account_hash", "created_at", "state", "automatic", "currency", "amount_minor"
+    ),
+    Index("payments_by_amount", "account_hash", "amount_minor", "created_at"),
+    Index("payments_by_payee", "payee_hash", "state", "account_hash"),
+    Index("payments_by_requester", "requester_id", "automatic", "created_at"),
+    sparse("payments_by_invoice", "invoice_hash"),
+    sparse("payments_by_bank_file", "bank_file"),
+    sparse("payments_held", "thread_id", where="held"),
+)
+payees = table_of(Payee, "payees")
+bank_files = table_of(BankFile, "bank_files")
+statement_entries = table_of(SeenEntry, "statement_entries")

@@ -1,0 +1,84 @@
+"""What the sealed columns hold. Stored rows keep these keys, so renaming one takes a migration."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
+
+from flows.kit import Step
+from flows.text import Part, Text
+
+Role: TypeAlias = Literal["requester", "approver", "admin"]
+ThreadState: TypeAlias = Literal["running", "waiting", "retrying", "stuck", "ended"]
+Ending: TypeAlias = Literal["paid", "queued", "done", "rejected", "declined", "cancelled", "expired"]
+QuestionState: TypeAlias = Literal["open", "approved", "rejected", "answered", "void"]
+
+
+class Origin(TypedDict):
+    """Where a request was made."""
+
+    chat_id: int
+    topic: int | None
+    message_ids: list[int]
+
+
+class Stop(TypedDict):
+    ending: Ending
+    details: Text  # for the requester
+    outcome: Text  # for the open cards
+    by: int | None
+
+
+class Decision(TypedDict, total=False):
+    outcome: Text
+    value: Any  # what resumes the graph
+    names: Text  # of those who approved
+    again: Text  # why the question is asked again
+    varies: list[str]
+
+
+class Plan(TypedDict):
+    """What a replay or fork would do."""
+
+    thread_id: str
+    seen: list[int]  # the thread's branch and last audit row when the plan was made
+    checkpoint_id: str
+    changes: dict[str, Any]
+    as_node: str | None
+    what: Text
+    request: dict[str, Any]  # the input's fields as the branch will have them
+    differences: dict[str, Any]  # for each key, what it was and what it will be
+    private: list[str]  # those of its keys that may hold personal data
+    nodes: list[str]
+    guards: list[list[Step]]  # the approvals that must come first
+
+
+class Travel(Plan):
+    by: int
+    keys: list[str]  # of its guards' questions
+    former: dict[str, object]  # the thread's columns, which are put back if it isn't allowed
+
+
+class Button(TypedDict):
+    label: Part
+    action: NotRequired[str]  # "name:argument", which comes back with the tap
+    copy: NotRequired[str]
+    style: NotRequired[str]
+
+
+Keyboard: TypeAlias = Sequence[Sequence[Button]]
+
+
+class Extras(TypedDict, total=False):
+    buttons: Keyboard
+    attachment: dict[str, str] | None  # as in flows.kit.Card; the text is its caption
+    topic: int | None
+    reply_to: int | None
+    replaces: int | None  # the message to edit
+    redraws: bool  # edit every copy of the question's card in this chat
+    language: str  # for a group, which has none of its own
+    menu: list[tuple[str, Text]]
+    private: bool
+    can_wait: bool  # goes after everything else, and is dropped if its reader is unreachable
+
+
+class Payload(Extras):
+    text: Text

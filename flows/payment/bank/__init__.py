@@ -1,0 +1,1 @@
+"""The banks' formats: files of transfers, statements and QR codes."""

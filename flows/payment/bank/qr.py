@@ -1,0 +1,72 @@
+"""Paying by hand: the transfer's title, and QR codes for banking apps."""
+
+from decimal import Decimal
+from io import BytesIO
+
+from flows.payment.accounts import iban_or_none, in_sepa
+from flows.payment.amounts import from_minor, to_minor
+from flows.payment.bank.pain import MAX_SEPA_AMOUNT, is_domestic_pln
+from flows.payment.names import LIMITS
+from flows.payment.payment import Payment
+
+_EPC_MAX_BYTES = 331
+_ZBP_MAX_PAYEE_LENGTH = 20
+_ZBP_MAX_TITLE_LENGTH = 32
+_ZBP_MAX_MINOR = 10**10 - 1
+
+
+def transfer_title(payment: Payment, reference: str) -> str:
+    """The reference, then the title. One that no longer fits visibly ends in three dots."""
+    title = _whole_title(payment, reference)
+    return title if len(title) <= LIMITS["title"] else title[: LIMITS["title"] - 3] + "..."
+
+
+def payment_qr(payment: Payment, reference: str) -> bytes | None:
+    """A PNG, or None where no code can carry the payment exactly."""
+    import segno
+
+    if (content := qr_content(payment, reference)) is None:
+        return None
+    # Each standard prescribes its level of error correction.
+    level = "L" if is_domestic_pln(payment) else "M"
+    code = segno.make_qr(content, error=level, boost_error=False, encoding="utf-8")
+    image = BytesIO()
+    code.save(image, kind="png", scale=10)
+    return image.getvalue()
+
+
+def qr_content(payment: Payment, reference: str) -> str | None:
+    payee, account, title = payment["payee"], payment["account"], _whole_title(payment, reference)
+    amount_minor = to_minor(payment["amount"], payment["currency"])
+    # Fields go by position, so a line break in the name would put another account in the IBAN's place.
+    if not (payee + title).isprintable() or iban_or_none(account) != account or not amount_minor:
+        return None
+    if is_domestic_pln(payment):
+        return _zbp(payee, account, amount_minor, title)
+    if payment["currency"] == "EUR" and in_sepa(account):
+        return _epc(payee, account, from_minor(amount_minor, "EUR"), title)
+    return None
+
+
+def _epc(payee: str, iban: str, amount: str, title: str) -> str | None:
+    # Version 002 needs no BIC; 1 means UTF-8. The other empty fields are purpose and structured reference.
+    content = "\n".join(["BCD", "002", "1", "SCT", "", payee, iban, f"EUR{amount}", "", "", title])
+    fits = len(payee) <= LIMITS["payee"] and len(title) <= LIMITS["title"]
+    return (
+        content
+        if fits and Decimal(amount) <= MAX_SEPA_AMOUNT and len(content.encode()) <= _EPC_MAX_BYTES
+        else None
+    )
+
+
+def _zbp(payee: str, iban: str, amount_minor: int, title: str) -> str | None:
+    fits = len(payee) <= _ZBP_MAX_PAYEE_LENGTH and len(title) <= _ZBP_MAX_TITLE_LENGTH
+    if not fits or "|" in payee + title or amount_minor > _ZBP_MAX_MINOR:
+        return None
+    # The first field is the payee's tax number, and the last three are reserved.
+    return "|".join(["", "PL", iban[2:], f"{amount_minor:06}", payee, title, "", "", ""])
+
+
+def _whole_title(payment: Payment, reference: str) -> str:
+    # The comma keeps "pay-12" apart from a title that starts with a digit, even if the bank drops a space.
+    return f"{reference}, {payment['title']}" if payment["title"] else reference

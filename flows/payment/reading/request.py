@@ -1,0 +1,207 @@
+"""A payment request: the /pay line, the questions that complete it, and later corrections."""
+
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import NamedTuple, cast
+
+from flows.payment.accounts import parse_account
+from flows.payment.amounts import (
+    Amount,
+    beyond_doubt,
+    only_reading,
+    payable,
+    readings,
+    take_apart,
+    unknown_currency,
+    written,
+)
+from flows.payment.currencies import currencies_named
+from flows.payment.names import clean, exact_key, excerpt
+from flows.payment.payment import LABELS, Payment, fields, typed_payee
+from flows.payment.reading.line import Known, Reading, read_details, read_line
+from flows.payment.reading.line_account import split_at_account
+from flows.text import Part, Refusal, Text, _, money
+
+_PAY_WORD = re.compile(
+    r"(?:(?:please|proszę)[\s,]+)?(?:pay|zap[łl]a[ćc]|przelej|przelew)[\s:]+", re.IGNORECASE
+)
+
+
+class Draft(Reading, total=False):
+    """What is certain so far. A field that is missing or in doubt is absent."""
+
+    readings: list[Reading]  # the ways to read the request, while it is in doubt
+
+
+class Ask(NamedTuple):
+    field: str
+    text: Text
+    options: list[tuple[Part, str]]  # a label, and the string to pass to `answer`
+
+
+def parse(text: str, default_currency: str, known: Known) -> Draft:
+    """Reads whatever follows /pay. `known` says whether a payee is on file."""
+    return _draft(*read_line(text, default_currency, known))
+
+
+def next_question(draft: Draft) -> Ask | None:
+    if "amount" not in draft:
+        if amounts := _amounts(draft):
+            return Ask(
+                "amount",
+                _("Which amount do you mean? Choose it, or type it again."),
+                [(money(*amount), beyond_doubt(amount)) for amount in amounts],
+            )
+        return Ask("amount", _("How much? For example 1500 or 1500.50 EUR."), [])
+    if "payee" not in draft:
+        payees = dict.fromkeys(reading["payee"] for reading in _readings(draft) if "payee" in reading)
+        return Ask("payee", _("Who is the payee?"), [(payee, payee) for payee in payees])
+    if "account" not in draft:
+        return Ask("account", _("What is the account of {payee}? Send the IBAN.", payee=draft["payee"]), [])
+    return None
+
+
+def answer(draft: Draft, field: str, text: str, default_currency: str) -> Draft:
+    """A new draft with the answer in it. After a refusal the old one still holds."""
+    match field:
+        case "amount":
+            return _with_amount(draft, text, default_currency)
+        case "payee":
+            return _with_payee(draft, text)
+        case "account":
+            return _with_account(draft, text)
+    raise ValueError(f"nothing is asked about {field}")
+
+
+def finish(draft: Draft) -> Payment:
+    if question := next_question(draft):
+        raise Refusal(question.text)
+    return cast(Payment, {"title": ""} | {name: value for name, value in draft.items() if name in LABELS})
+
+
+def from_fields(typed: Mapping[str, str], default_currency: str) -> Payment:
+    for name in sorted({"amount", "payee", "account"} - typed.keys()):
+        raise Refusal(_("{field} is required.", field=name))
+    return revise(Payment(amount="", currency=default_currency, payee="", account="", title=""), typed)
+
+
+def revise(payment: Payment, changes: Mapping[str, str]) -> Payment:
+    """The payment with an admin's corrections. A new currency keeps the number: nothing is converted."""
+    for key in sorted(changes.keys() - LABELS.keys()):
+        raise Refusal(
+            _("A payment has no {key}. Change amount, currency, payee, account or title.", key=excerpt(key))
+        )
+    currency = payment["currency"]
+    if "currency" in changes:
+        if len(named := currencies_named(changes["currency"].strip())) != 1:
+            raise unknown_currency(changes["currency"])
+        currency = named[0]
+    if "amount" in changes:
+        parts = written(changes["amount"])
+        if "currency" in changes:
+            parts = parts._replace(units=(*parts.units, currency))
+        amount = only_reading(parts, currency)
+    else:
+        amount = payable(Decimal(payment["amount"]), currency)
+    typed = fields(payment) | {"payee": typed_payee(payment), **changes}
+    read = {
+        "amount": amount.amount,
+        "currency": amount.currency,
+        "payee": clean(typed["payee"], "payee"),
+        "account": parse_account(typed["account"]),
+    }
+    return cast(Payment, read | {name: clean(typed[name], "title") for name in typed if name not in read})
+
+
+def looks_like_payment(text: str) -> str | None:
+    """What to parse, if a message without the slash reads like a request."""
+    text = text.strip()
+    pay_word = _PAY_WORD.match(text)
+    line = text[pay_word.end() :] if pay_word else text
+    words = line.split()
+    if not any(take_apart(" ".join(words[:count]).rstrip(",;:")) for count in (1, 2)):
+        return None
+    if pay_word:
+        return line
+    try:
+        split = split_at_account(line)
+    except Refusal:
+        # A mistyped IBAN deserves its error, but a long text that starts with a number is no request.
+        return (
+            line
+            if re.search(r"\b[A-Za-z]{2}\d\d ?\w{4} ?\d{4}|\b\d\d ?(?:\d{4} ?){5}", line[3:200])
+            else None
+        )
+    return line if split.account and split.before else None
+
+
+def _with_amount(draft: Draft, text: str, default_currency: str) -> Draft:
+    if not draft and not take_apart(text):
+        # Asked only how much, someone may well send the whole line.
+        whole_line = parse(text, default_currency, lambda name: False)
+        if _amounts(whole_line):
+            return whole_line
+    earlier = _readings(draft)
+    if in_currency := [each for each in earlier if (each.get("currency"),) == currencies_named(text.strip())]:
+        return _draft(in_currency, amount_in_doubt=len(in_currency) == len(earlier))
+    parts = written(text)
+    # A bare number keeps the currency that was typed before.
+    usual = dict.fromkeys(reading.get("currency", default_currency) for reading in earlier)
+    results = [readings(parts, currency) for currency in usual]
+    found: list[Reading] = []
+    for amount in dict.fromkeys(amount for amounts, _in_doubt in results for amount in amounts):
+        # Choosing 100 for "100 200 Degrees" also says who the payee is.
+        chosen = [each for each in earlier if (each.get("amount"), each.get("currency")) == amount]
+        found += [
+            {**each, "amount": amount.amount, "currency": amount.currency} for each in chosen or earlier
+        ]
+    return _draft(found, any(in_doubt for _amounts, in_doubt in results))
+
+
+def _with_payee(draft: Draft, text: str) -> Draft:
+    earlier = _readings(draft)
+    if chosen := [
+        each for each in earlier if "payee" in each and exact_key(each["payee"]) == exact_key(text)
+    ]:
+        return _draft(chosen[:1])
+    split = split_at_account(text)
+    certain = _certain(earlier)
+    if "title" in certain and not split.account:
+        return _draft([{**certain, "payee": clean(text, "payee")}])
+    return _draft([{**certain, **details} for details in read_details(split, lambda name: False)])
+
+
+def _with_account(draft: Draft, text: str) -> Draft:
+    try:
+        changes = Reading(account=parse_account(text))
+    except Refusal:
+        split = split_at_account(text)
+        if split.before or not split.account or (split.after and "title" in draft):
+            raise
+        changes = read_details(split, lambda name: False)[0]
+    return _draft([{**reading, **changes} for reading in _readings(draft)])
+
+
+def _draft(found: list[Reading], amount_in_doubt: bool = False) -> Draft:
+    draft = cast(Draft, _certain(found))
+    if amount_in_doubt or "currency" not in draft:
+        draft.pop("amount", None)
+    if any(reading != draft for reading in found):
+        draft["readings"] = found
+    return draft
+
+
+def _certain(found: list[Reading]) -> Reading:
+    """The fields on which all readings agree."""
+    agreed = {key: value for key, value in found[0].items() if all(each.get(key) == value for each in found)}
+    return cast(Reading, agreed)
+
+
+def _readings(draft: Draft) -> list[Reading]:
+    return draft.get("readings") or [draft]
+
+
+def _amounts(draft: Draft) -> list[Amount]:
+    found = (Amount(each["amount"], each["currency"]) for each in _readings(draft) if "amount" in each)
+    return list(dict.fromkeys(found))
