@@ -271,7 +271,9 @@ def test_public_mt940_samples_agree_with_another_reader(outside_data):
     assert samples
     for sample in samples:
         theirs = [
-            (each.data["amount"].amount, each.data["amount"].currency) for each in mt940.parse(str(sample))
+            # The other reader takes a reversed credit for a credit.
+            (data["amount"].amount * (-1 if data["status"] == "RC" else 1), data["amount"].currency)
+            for data in (each.data for each in mt940.parse(str(sample)))
         ]
         ours = read_statement(sample.read_bytes())
         assert [(-each.amount if each.debit else each.amount, each.currency) for each in ours] == theirs
