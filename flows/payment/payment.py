@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Annotated, NotRequired, TypedDict, get_type_hints
+from typing import Annotated, NotRequired, TypedDict, get_args, get_type_hints
 
 from flows.text import Text, _
 
@@ -20,9 +20,10 @@ class Payment(TypedDict):
 
 
 LABELS: dict[str, Text] = {
-    name: hint.__metadata__[0]
+    name: inner.__metadata__[0]
     for name, hint in get_type_hints(Payment, include_extras=True).items()
-    if hasattr(hint, "__metadata__")
+    for inner in (hint, *get_args(hint))  # it may be inside NotRequired
+    if hasattr(inner, "__metadata__")
 }
 
 

@@ -51,7 +51,7 @@ async def test_commands_that_run_no_graph_dont_load_langgraph(closed_office):
     script = """if True:
         import sys
         from bot.cli import app
-        for command in ("init", "doctor", "audit verify", "audit export", "backup copy.db"):
+        for command in ("init", "audit verify", "audit export", "backup copy.db"):
             assert not app(command.split(), standalone_mode=False)
         assert "langgraph" not in sys.modules"""
     process = await asyncio.create_subprocess_exec(

@@ -24,7 +24,7 @@ RELEASES = {
 every_release = pytest.mark.parametrize("stored_format", RELEASES)
 
 GRAPHS = Path(__file__).parents[1] / "upgrade_graphs.py"
-FLOWS = "".join(f'[flows.{name}]\ngraph = "graphs.py:{name}"\n' for name in ("ship", "paint", "trip"))
+FLOWS = "".join(f'[flows.{name}]\ngraph = "workshop.py:{name}"\n' for name in ("ship", "paint", "trip"))
 # With no window, the steps can share a payee and not lift each other into a higher tier.
 POLICY = f'[payment]\nslice_window = "0s"\n{TIERS}'
 BATCH = ("rows.csv", f"payee,account,amount\nBeta Ltd,{POLISH},10\nGlobex,{OTHER},20\n".encode())
@@ -69,7 +69,7 @@ async def test_an_office_with_a_bank_documents_and_flows_carries_on_after_an_upg
     closed_office, stored_format
 ):
     office = closed_office
-    shutil.copy(GRAPHS, office.folder / "graphs.py")
+    shutil.copy(GRAPHS, office.folder / "workshop.py")
     office.configure(ORDERS + FLOWS, payment_url=None, payment_secret=None)
 
     await across_an_upgrade(
