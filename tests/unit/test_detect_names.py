@@ -143,7 +143,7 @@ def test_accents_stored_apart_and_soft_hyphens_are_covered():
     assert names(f"Był tu {name}.") == [name]
 
 
-def test_the_name_lists_are_read_from_their_packages():
+def test_the_name_lists_hold_words_from_each_source():
     lists = lexicon.lists()
     assert {"malgorzata", "james", "saanvi"} <= lists.given_names
     assert {"kowalski", "smith", "okafor"} <= lists.surnames

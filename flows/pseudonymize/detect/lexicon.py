@@ -1,4 +1,4 @@
-"""Reads what the installed dictionaries know about a word. Each is loaded on first use."""
+"""What Morfeusz and the tables from hatch_build.py know about a word. Each is loaded on first use."""
 
 import gzip
 import json
@@ -6,20 +6,14 @@ import logging
 import re
 from collections.abc import Iterator
 from functools import cache, lru_cache
-from importlib.util import find_spec
+from importlib.resources import files
 from itertools import islice, product
-from pathlib import Path
 from threading import Lock
 from typing import Any, NamedTuple
 
 from flows.pseudonymize.detect.folding import bare
 
 RARE = -17.5  # the log probability of an English word that isn't in the table
-
-# The English tables list a million words by frequency. The first 175,000 load in a tenth of the time.
-_TABLE_BYTES = {"prob": 4_900_000, "cluster": 2_750_000}
-_FAKER_LOCALES = "en_US en_GB en_IE en_IN en_NZ en_PK en_KE en_NG pl_PL de_DE es_ES fr_FR pt_BR ro_RO"
-_MIMESIS_LOCALES = "en en-gb pl cs da de es fi fr hr hu it nl no pt sv tr"
 
 
 class Lists(NamedTuple):
@@ -32,60 +26,22 @@ class Lists(NamedTuple):
 
 @cache
 def lists() -> Lists:
-    given: list[str] = []
-    surnames: list[str] = []
-    for locale in _FAKER_LOCALES.split():
-        given += _faker(locale, "first_names")
-        surnames += _faker(locale, "last_names")
-    for locale in _MIMESIS_LOCALES.split():
-        person = _mimesis(locale, "person")
-        given += _flat(person.get("names", []))
-        surnames += _flat(person.get("surnames", []))
-    places = list(_mimesis("pl", "address")["city"])
-    for locale in ("en", "pl"):
-        address = _mimesis(locale, "address")
-        places += address["country"]["name"] + address["state"]["name"] + address["continent"]
-    places += (capital for capital in _capitals() if " " in capital)  # "Sofia" is a person too
-    return Lists(*(frozenset(map(bare, set(words))) for words in (given, surnames, places)))
+    return Lists(*(frozenset(map(bare, _words(name))) for name in Lists._fields))
 
 
 @cache
 def firms_and_towns() -> frozenset[str]:
     """Listed companies, capitals and other towns. Many are named after people, so this is weak evidence."""
-    stocks = (_folder("mimesis") / "datasets" / "int" / "finance.py").read_text("utf-8")
-    names = re.findall(r'"(\w+)(?: Inc\.?| Corporation)?"', stocks.partition("STOCK_NAMES")[2])
-    for locale in ("en", "en-gb"):
-        names += _mimesis(locale, "address")["city"]
-    return frozenset(map(bare, names + _capitals()))
+    return frozenset(map(bare, _words("firms_and_towns")))
 
 
-def _capitals() -> list[str]:
-    source = (_folder("faker") / "providers" / "date_time" / "__init__.py").read_text("utf-8")
-    return re.findall(r'capital="(.+)"', source)
+def _words(name: str) -> list[str]:
+    words: list[str] = json.loads(_unpacked(name))
+    return words
 
 
-def _faker(locale: str, attribute: str) -> list[str]:
-    """The strings in a provider's lists of this kind. Importing Faker would take half a second."""
-    source = (_folder("faker") / "providers" / "person" / locale / "__init__.py").read_text("utf-8")
-    assignments = re.split(r"\n    (?=\w)", source)
-    chosen = "".join(code for code in assignments if attribute in code.partition(" ")[0])
-    return re.findall(r'"([^"\n]+)"', chosen)
-
-
-def _flat(names: list[str] | dict[str, list[str]]) -> list[str]:
-    return names if isinstance(names, list) else [name for by_gender in names.values() for name in by_gender]
-
-
-def _mimesis(locale: str, topic: str) -> Any:
-    return json.loads((_folder("mimesis") / "datasets" / locale / f"{topic}.json").read_bytes())
-
-
-def _folder(package: str) -> Path:
-    """Found without importing the package, which would cost more than reading its data."""
-    spec = find_spec(package)
-    if spec is None or spec.origin is None:
-        raise ModuleNotFoundError(f"No module named {package!r}", name=package)
-    return Path(spec.origin).parent
+def _unpacked(name: str) -> bytes:
+    return gzip.decompress((files("signoff_words") / f"{name}.json.gz").read_bytes())
 
 
 def capitalised(word: str) -> str:
@@ -95,30 +51,24 @@ def capitalised(word: str) -> str:
 
 def english_frequency(word: str) -> float:
     """The log probability of the word in English, spelled in exactly this case."""
-    return _english_table("prob").get(word, RARE)
+    return _english_table("frequencies").get(word, RARE)
 
 
 def english_cluster(word: str) -> int:
     """The capitalised word's Brown cluster, or 0. A cluster's words have the same surroundings."""
-    return int(_english_table("cluster").get(word, 0))
+    return int(_english_table("clusters").get(word, 0))
 
 
 @cache
 def _english_table(name: str) -> dict[str, float]:
-    with gzip.open(_folder("spacy_lookups_data") / "data" / f"en_lexeme_{name}.json.gz") as file:
-        head = file.read(_TABLE_BYTES[name])
-    table: dict[str, float] = json.loads(head[: head.rindex(b",\n")] + b"}")
-    if name == "cluster":  # to save memory
-        return {word: cluster for word, cluster in table.items() if cluster and word.istitle()}
+    table: dict[str, float] = json.loads(_unpacked(name))
     return table
 
 
 @cache
 def english_dictionary() -> frozenset[str]:
     """Ordinary words that inflect, in all their forms. It knows many that are too rare for the tables."""
-    with gzip.open(_folder("spacy_lookups_data") / "data" / "en_lemma_lookup.json.gz") as file:
-        lemmas = json.load(file)
-    return frozenset([*lemmas, *lemmas.values()])
+    return frozenset(_words("dictionary"))
 
 
 class PolishReadings(NamedTuple):
@@ -199,7 +149,7 @@ def _decoded(tag: int, classes: int, remarks: int) -> tuple[str, set[str], bool]
 def _analyser() -> Any:
     try:
         import morfeusz2
-    except ModuleNotFoundError:  # it has no wheel for Linux on Arm
+    except ModuleNotFoundError:  # it is left out where it has no wheel
         logging.getLogger(__name__).warning("morfeusz2 is not installed, so Polish names are found less well")
         return None
     # Its wrapper decodes every tag of every word anew, which takes longer than the analysis.

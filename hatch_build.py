@@ -1,0 +1,120 @@
+"""Runs when Signoff is installed. It makes the word tables, and leaves out Morfeusz where it has no wheel.
+
+The tables are 2 MB of what Faker, Mimesis and spacy-lookups-data hold in 136 MB, so those three are needed
+only here. They are installed as the package `signoff_words`, and nothing is written into the checkout.
+"""
+
+import gzip
+import json
+import re
+from collections.abc import Iterator
+from importlib import import_module
+from importlib.metadata import distribution
+from importlib.resources import files
+from itertools import islice
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from faker.providers.date_time import Provider as Dates
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+from hatchling.builders.wheel import WheelBuilderConfig
+from mimesis.datasets import STOCK_NAMES
+from packaging.tags import sys_tags
+
+FAKER_LOCALES = "en_US en_GB en_IE en_IN en_NZ en_PK en_KE en_NG pl_PL de_DE es_ES fr_FR pt_BR ro_RO"
+MIMESIS_LOCALES = "en en-gb pl cs da de es fi fr hr hu it nl no pt sv tr"
+# The English tables list a million words by frequency. Detection was tuned on this many from the top.
+FREQUENCY_WORDS = 173_728
+CLUSTER_WORDS = 167_356
+
+# All that morfeusz2 publishes. It has no source distribution to fall back on.
+MORFEUSZ_WHEELS = {
+    "cp310-abi3-manylinux_2_28_x86_64",
+    "cp310-abi3-macosx_11_0_universal2",
+    "cp310-abi3-win_amd64",
+}
+
+
+class Hook(BuildHookInterface[WheelBuilderConfig]):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        self.scratch = TemporaryDirectory()
+        write_tables(Path(self.scratch.name))
+        build_data["force_include"][self.scratch.name] = "signoff_words"
+        # The marker in pyproject.toml can't see musl, an old glibc or macOS, or a free-threaded Python.
+        if MORFEUSZ_WHEELS.isdisjoint(map(str, sys_tags())):
+            required = self.metadata.core.dependencies
+            required[:] = [line for line in required if not line.startswith("morfeusz2")]
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        self.scratch.cleanup()
+
+
+def write_tables(folder: Path) -> None:
+    lemmas = english("lemma_lookup")
+    clusters = islice(english("lexeme_cluster").items(), CLUSTER_WORDS)
+    tables = {
+        "given_names": sorted({*faker_names("first_names"), *mimesis_names("names")}),
+        "surnames": sorted({*faker_names("last_names"), *mimesis_names("surnames")}),
+        "places": sorted(set(places())),
+        "firms_and_towns": sorted(set(firms_and_towns())),
+        "dictionary": sorted({*lemmas, *map(str, lemmas.values())}),
+        "frequencies": dict(islice(english("lexeme_prob").items(), FREQUENCY_WORDS)),
+        "clusters": {word: cluster for word, cluster in clusters if cluster and word.istitle()},
+    }
+    for name, table in tables.items():
+        packed = gzip.compress(json.dumps(table, separators=(",", ":")).encode(), mtime=0)
+        (folder / f"{name}.json.gz").write_bytes(packed)
+    (folder / "LICENSES.txt").write_text("\n\n".join(licences()), "utf-8")
+    (folder / "__init__.py").touch()
+
+
+def faker_names(kind: str) -> Iterator[str]:
+    for locale in FAKER_LOCALES.split():
+        provider = import_module(f"faker.providers.person.{locale}").Provider
+        for attribute, names in vars(provider).items():  # without the placeholders that it inherits
+            if kind in attribute:
+                yield from names
+
+
+def mimesis_names(kind: str) -> Iterator[str]:
+    for locale in MIMESIS_LOCALES.split():
+        names = json.loads(mimesis_file(locale, "person")).get(kind, [])
+        for of_one_gender in names.values() if isinstance(names, dict) else [names]:
+            yield from of_one_gender
+
+
+def places() -> Iterator[str]:
+    yield from json.loads(mimesis_file("pl", "address"))["city"]
+    for locale in ("en", "pl"):
+        address = json.loads(mimesis_file(locale, "address"))
+        yield from address["country"]["name"] + address["state"]["name"] + address["continent"]
+    # Only capitals of several words: "Sofia" is a person too.
+    yield from (country.capital for country in Dates.countries if " " in country.capital)
+
+
+def firms_and_towns() -> Iterator[str]:
+    for firm in STOCK_NAMES:
+        if one_word := re.fullmatch(r"(\w+)(?: Inc\.?| Corporation)?", firm):
+            yield one_word[1]
+    for locale in ("en", "en-gb"):
+        yield from json.loads(mimesis_file(locale, "address"))["city"]
+    yield from (country.capital for country in Dates.countries)
+
+
+def mimesis_file(locale: str, topic: str) -> bytes:
+    return (files("mimesis") / "datasets" / locale / f"{topic}.json").read_bytes()
+
+
+def english(name: str) -> dict[str, str | float]:
+    packed = (files("spacy_lookups_data") / "data" / f"en_{name}.json.gz").read_bytes()
+    table: dict[str, str | float] = json.loads(gzip.decompress(packed))
+    return table
+
+
+def licences() -> Iterator[str]:
+    for name in ("faker", "mimesis", "spacy-lookups-data"):
+        source = distribution(name)
+        (notice,) = (file for file in source.files or [] if file.name.startswith("LICENSE"))
+        yield f"{name} {source.version}\n\n{notice.read_text('utf-8')}"
+    yield (files("spacy_lookups_data") / "data" / "en_license.txt").read_text("utf-8")
