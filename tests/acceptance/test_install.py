@@ -5,12 +5,14 @@ import os
 import re
 import subprocess
 import sys
+from io import BytesIO
 from pathlib import Path
 
 import aiohttp
 import pytest
+from openpyxl import Workbook
 
-from tests.office import ACME
+from tests.office import ACME, POLISH
 
 ROOT = Path(__file__).parents[2]
 
@@ -34,6 +36,7 @@ async def test_it_runs_both_flows_in_both_languages(installed, closed_office):
     office = closed_office
     await office.launch(command=[command], env=environment)
     await office.anna.says(f"/pay 1500 Acme GmbH {ACME}")
+    assert "Commerzbank" in office.bob.card("pay-1").text
     await office.bob.approves("pay-1")
     await office.anna.says("/pseudonymize Pan Jan Kowalski pisze z a@b.pl")
     await office.bob.approves("doc-2")
@@ -41,6 +44,24 @@ async def test_it_runs_both_flows_in_both_languages(installed, closed_office):
     assert office.provider.charges == [("pay-1", "1500.00")]
     assert office.anna.got("Pan [PERSON_1] pisze z [EMAIL_1]")
     assert "po polsku" in (await office.anna.says("/language pl")).text
+
+
+async def test_it_pays_batches_from_a_workbook_and_from_a_polish_csv_file(installed, closed_office):
+    command, environment = installed
+    office = closed_office
+    await office.launch(command=[command], env=environment)
+    book, saved = Workbook(), BytesIO()
+    book.active.append(["Payee", "Account", "Amount", "Currency"])
+    book.active.append(["Acme GmbH", ACME, 100.1, "EUR"])
+    book.save(saved)
+    polish = f"Odbiorca;Nr rachunku;Kwota (zł)\r\nŻółć sp. z o.o.;{POLISH};1 500,50\r\n"
+    await office.anna.says("/pay", document=("batch.xlsx", saved.getvalue()))
+    await office.bob.approves("pay-1")
+    await office.anna.says("/pay", document=("batch.csv", polish.encode("cp1250")))
+    await office.bob.approves("pay-2")
+
+    assert office.provider.charges == [("pay-1-2", "100.10"), ("pay-2-2", "1500.50")]
+    assert any("Żółć sp. z o.o.".encode() in sent.file.content for sent in office.bob.inbox if sent.file)
 
 
 async def test_it_serves_the_demo_page(installed, tmp_path):
