@@ -37,9 +37,8 @@ def database_url():
 @pytest.fixture
 async def closed_office(tmp_path, database_url):
     """An office whose bot the test starts itself."""
-    from bot.demo.provider import Provider
-    from bot.demo.telegram import Telegram
     from tests.office import Office
+    from tests.servers import Provider, Telegram
 
     async with Telegram() as telegram, Provider() as provider:
         office = Office(telegram, provider, tmp_path, database_url)

@@ -30,8 +30,8 @@ GIFT_TYPES = [
 
 
 class BotApi:
-    def __init__(self, latency_s: float) -> None:
-        self.latency_s = latency_s
+    def __init__(self) -> None:
+        self.latency_s = 0.0  # a round trip
         self.answer_within_s = 15.0  # later, a tap's "query is too old"
         self.chats: dict[int, Chat] = {}
         self.files: dict[str, Attachment] = {}

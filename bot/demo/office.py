@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from bot.app import running
+from bot.demo.chats import Message
 from bot.demo.provider import Provider
 from bot.demo.samples import ACME_IBAN, COMPANY, COMPANY_IBAN
-from bot.demo.telegram import Message, Telegram
+from bot.demo.telegram import Telegram
 from bot.durations import DAY_S
 from bot.settings import Settings
 from bot.store.vault import new_key
@@ -119,7 +120,6 @@ class Office:
             for message in user.chat.messages:
                 message.deleted = True
         self.provider.charged.clear()
-        self.provider.charges.clear()
 
     async def _put_payee_on_file(self) -> None:
         """Only an approved payment makes a payee known, so play one through."""

@@ -81,11 +81,6 @@ def restorations(texts: Iterable[str], mapping: Mapping[str, str]) -> dict[int, 
     return edits
 
 
-def restore_text(text: str, mapping: Mapping[str, str]) -> str:
-    """The text with the originals back. Tokens that the mapping doesn't hold stay as they are."""
-    return edited(text, restorations([text], mapping).get(0, []))
-
-
 def kind_of(token: str) -> str:
     return token[1:].rpartition("_")[0]
 

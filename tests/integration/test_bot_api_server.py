@@ -13,8 +13,7 @@ from telegram import Bot, InlineKeyboardButton, InlineKeyboardMarkup
 
 from bot.demo.loopback import MEGABYTE, LoopbackServer
 from bot.demo.parameters import TYPES
-from bot.demo.provider import Provider
-from bot.demo.telegram import Telegram
+from tests.servers import Provider, Telegram
 
 APPROVE = {"text": "✅ Approve", "callback_data": "yes"}
 PAYMENT = {

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flows.pseudonymize.spans import Span
-from flows.pseudonymize.tokens import TOKEN, assign, edited, hint, restore_text
+from flows.pseudonymize.tokens import TOKEN, assign, edited, hint, restorations
 
 MAPPING = {
     "[PERSON_1]": "Anna Nowak",
@@ -30,6 +30,10 @@ TRICKY = [
     "］",
     "ż",
 ]
+
+
+def restore_text(text, mapping):
+    return edited(text, restorations([text], mapping).get(0, []))
 
 
 def hide(text, *spans):

@@ -6,14 +6,13 @@ import sys
 import time
 from collections import Counter
 
-from bot.demo.provider import Provider
-from bot.demo.telegram import Telegram
 from tests.bench.campaign import checks
 from tests.bench.campaign.admin import Admin
 from tests.bench.campaign.faults import Faults
 from tests.bench.campaign.stories import deal
 from tests.bench.campaign.workers import Workers
 from tests.bench.campaign.world import World, until
+from tests.servers import Provider, Telegram
 
 AT_ONCE = 60
 PLACE_HELD_S = 30  # so that lost requests can't take every place

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from schwifty import IBAN
 
-from bot.demo.provider import Provider
-from bot.demo.telegram import Telegram
 from tests.office import Office
+from tests.servers import Provider, Telegram
 
 ROUND_TRIP_S = 0.05
 _serial = itertools.count(1)
