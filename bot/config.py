@@ -114,7 +114,7 @@ class Config(Section):
         return hashlib.sha256(policy.encode()).hexdigest()[:8]
 
     @model_validator(mode="after")
-    def _can_work(self) -> Self:
+    def _check_tiers_and_flows(self) -> Self:
         seen = set()
         for number, tier in enumerate(self.payment.tiers):
             at = ("payment", "tiers", number)

@@ -29,14 +29,15 @@ from flows.payment.accounts import is_iban, parse_account
 from flows.payment.names import clean
 from flows.text import Refusal
 
-PLAINER = {
+POSTGRES_SCHEMES = ("postgresql://", "postgres://")
+PLAIN_CAUSES = {
     "bool_parsing": "must be true or false",
     "int_parsing": "must be a whole number",
     "zoneinfo_str": "must be a time zone such as Europe/Warsaw",
 }
 
 
-def _split(ids: object) -> object:
+def _split_ids(ids: object) -> object:
     if not isinstance(ids, str):
         return ids
     if not re.fullmatch(r"[0-9,;\s]*", ids):
@@ -52,7 +53,7 @@ def _web_address(url: str) -> str:
     raise ValueError("must be an address such as https://example.com/path")
 
 
-def _private_on_the_wire(url: str) -> str:
+def _https_or_loopback(url: str) -> str:
     parts = urlsplit(_web_address(url))
     try:
         loopback = parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
@@ -76,12 +77,12 @@ def wrong_settings(error: ValidationError) -> dict[str, str]:
         cause = problem["msg"].removeprefix("Value error, ").replace("Input should be", "must be")
         # A rule that spans two settings names the missing one itself.
         name, cause = (str(problem["loc"][0]), cause) if problem["loc"] else cause.split(": ", 1)
-        lines[name.lower()] = f"{name.upper()}: {PLAINER.get(problem['type'], cause)}"
+        lines[name.lower()] = f"{name.upper()}: {PLAIN_CAUSES.get(problem['type'], cause)}"
     return lines
 
 
-Ids = Annotated[list[Annotated[int, Field(gt=0, lt=2**53)]], NoDecode, BeforeValidator(_split)]
-SecureUrl = Annotated[str, AfterValidator(_private_on_the_wire)]
+Ids = Annotated[list[Annotated[int, Field(gt=0, lt=2**53)]], NoDecode, BeforeValidator(_split_ids)]
+SecureUrl = Annotated[str, AfterValidator(_https_or_loopback)]
 Port = Annotated[int, Field(gt=0, lt=65536)]
 
 
@@ -163,7 +164,7 @@ class Settings(BaseSettings):
     @field_validator("database_url")
     @classmethod
     def _database(cls, url: str | None) -> str | None:
-        if url and not url.startswith(("postgresql://", "postgres://")):
+        if url and not url.startswith(POSTGRES_SCHEMES):
             raise ValueError("must start with postgresql://. Leave it unset for SQLite in DATA_DIR")
         return url
 

@@ -13,6 +13,8 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeVar
 import typer
 
 from bot.problems import SetupError
+from bot.store import disk
+from flows.sheets import write_csv
 from flows.text import Reader, Refusal
 
 if TYPE_CHECKING:
@@ -130,8 +132,7 @@ def export(
 ) -> None:
     """Write the audit trail as CSV."""
     from bot.settings import Settings
-    from bot.store import audit, disk
-    from flows.sheets import write_csv
+    from bot.store import audit
 
     settings = Settings.load()
     reader = Reader(zone=settings.timezone)

@@ -11,12 +11,12 @@ from typing import Annotated
 
 import typer
 
+from bot import logs
 from bot.problems import SetupError
 
 
 def run() -> None:
     """Run the bot, until Ctrl-C or SIGTERM."""
-    from bot import logs
     from bot.settings import Settings
 
     settings = Settings.load()
@@ -34,15 +34,14 @@ def run() -> None:
                 gc.freeze()  # spares every later collection a walk through the imported libraries
                 await asyncio.Future()
 
-    status = 0
+    status = 1
     try:
         asyncio.new_event_loop().run_until_complete(serve())
+        status = 0
     except SetupError as error:
         print(f"signoff: {error}", file=sys.stderr)
-        status = 1
     except Exception:
         logging.getLogger(__name__).exception("stopped by a fault")
-        status = 1
     sys.stdout.flush()
     sys.stderr.flush()
     # A normal exit would wait for any node that is still running. It goes on at the next start.
@@ -56,7 +55,6 @@ def demo(
     ] = 0,
 ) -> None:
     """Try the bot in a browser, with no token or settings."""
-    from bot import logs
     from bot.demo.main import run_demo
 
     logs.set_up()

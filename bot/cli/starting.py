@@ -11,6 +11,7 @@ import typer
 
 from bot.cli.upkeep import key_place
 from bot.problems import SetupError
+from bot.store import disk
 
 if TYPE_CHECKING:
     from bot.engine.core import Tx
@@ -84,7 +85,6 @@ def _write_env(settings: "Settings") -> None:
     from dotenv import set_key
 
     from bot.config import ENV_FILE
-    from bot.store import disk
 
     values = {TOKEN: settings.token}
     if os.environ.get("TELEGRAM_API_URL"):  # the token is only known to work there

@@ -53,7 +53,7 @@ def recover(file: Annotated[Path, typer.Argument(metavar="FILE", help="A backup.
 
     settings = Settings.load()
     snapshots.check(settings, file)
-    with opening.alone(settings), opening.explained("Nothing was recovered"):
+    with opening.exclusive_use(settings), opening.explained("Nothing was recovered"):
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         with disk.scratch_folder(settings.data_dir) as folder:
             staged = snapshots.stage(settings, file, folder)
@@ -101,7 +101,7 @@ def rotate_key() -> None:
     settings = Settings.load()
     opening.require(settings)
     key = _next_key(settings)
-    with opening.alone(settings), opening.opened(settings) as database:
+    with opening.exclusive_use(settings), opening.opened(settings) as database:
         former = None if settings.encryption_key else vault.replace_key_file(key)
 
         def rotate(tx: Transaction) -> None:
@@ -149,23 +149,21 @@ def move_to_postgres(
     """
     from sqlalchemy import func, select
 
-    from bot.settings import Settings
+    from bot.settings import POSTGRES_SCHEMES, Settings
     from bot.store import audit, opening, retirement, tables
     from bot.store.transaction import Transaction
 
     settings = Settings.load()
     url = url or settings.database_url or ""
-    if not url.startswith(("postgresql://", "postgres://")):
+    if not url.startswith(POSTGRES_SCHEMES):
         raise SetupError("Name an empty database: signoff move-to-postgres postgresql://user@host/name")
-    old, new = (
-        opening.as_sqlite(settings, settings.data_dir),
-        settings.model_copy(update={"database_url": url}),
-    )
+    old = opening.as_sqlite(settings, settings.data_dir)
+    new = settings.model_copy(update={"database_url": url})
     opening.require(old)
     with (
-        opening.alone(old),
+        opening.exclusive_use(old),
         opening.opened(old) as local,
-        opening.alone(new),
+        opening.exclusive_use(new),
         opening.opened(new) as server,
     ):
         from bot.engine.backups.copying import copy_all, is_empty

@@ -6,6 +6,7 @@ from typing import Any
 from bot.demo.chats import Chat
 from bot.demo.refusals import Malformed
 
+COMMAND_NAME = re.compile(r"[a-z0-9_]{1,32}")
 WIDE_SCOPES = {"default", "all_private_chats", "all_group_chats", "all_chat_administrators"}
 CHAT_SCOPES = {"chat", "chat_administrators", "chat_member"}
 
@@ -35,9 +36,7 @@ class Menus:
 
 def _entry(command: Any) -> tuple[str, str]:
     match command:
-        case {"command": str(name), "description": str(description)} if re.fullmatch(
-            r"[a-z0-9_]{1,32}", name
-        ):
+        case {"command": str(name), "description": str(description)} if COMMAND_NAME.fullmatch(name):
             if not 1 <= len(description.strip()) <= 256:
                 raise Malformed("BOT_COMMAND_DESCRIPTION_INVALID")
             return name, description

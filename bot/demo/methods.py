@@ -4,6 +4,7 @@ import asyncio
 import re
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -75,6 +76,11 @@ class BotApi:
         """Wake everyone who waits for a change."""
         self.changed.set()
         self.changed.clear()
+
+    async def wait_for_change(self, timeout_s: float) -> None:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(timeout_s):
+                await self.changed.wait()
 
     def store(self, kind: str, file: File) -> Attachment:
         attachment = Attachment(f"{kind}{len(self.files) + 1}", kind, file)

@@ -1,6 +1,5 @@
 """The web server behind the page with phones."""
 
-import asyncio
 import contextlib
 import json
 from pathlib import Path
@@ -70,9 +69,7 @@ class Page(LoopbackServer):
                 if (state := json.dumps(self._state())) != sent:
                     await stream.write(f"data: {state}\n\n".encode())
                     sent = state
-                with contextlib.suppress(TimeoutError):
-                    async with asyncio.timeout(REFRESH_S):
-                        await self._telegram.api.changed.wait()
+                await self._telegram.api.wait_for_change(REFRESH_S)
         return stream
 
     def _state(self) -> Json:

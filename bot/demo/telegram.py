@@ -3,8 +3,6 @@
 Everything here runs on one event loop.
 """
 
-import asyncio
-import contextlib
 import secrets
 import time
 from collections.abc import Callable
@@ -59,9 +57,7 @@ class Telegram(LoopbackServer):
                 latest = [message for chat in self.api.chats.values() for message in chat.messages[-3:]]
                 lines = "\n".join(map(repr, latest[-15:]))
                 raise TimeoutError(f"Still not true after {timeout_s} s. The chats end with:\n{lines}")
-            with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(RECHECK_S):
-                    await self.api.changed.wait()
+            await self.api.wait_for_change(RECHECK_S)
         return value
 
     async def _serve_call(self, request: web.Request) -> web.Response:

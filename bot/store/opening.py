@@ -3,7 +3,7 @@
 import sqlite3
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -17,7 +17,8 @@ from bot.store.database import REVISIONS, Database, Unavailable, format_of
 from bot.store.sqlite import FILE_NAME, Sqlite, sole_use
 
 CONNECT_TIMEOUT_S = 5
-PARTING_S = 1  # the server lists a session for a moment after its client has gone
+SESSION_LINGER_S = 1  # the server lists a session for a moment after its client has gone
+NEEDS_EXTRA = "DATABASE_URL: PostgreSQL needs Signoff's postgres extra installed"
 RUNNING = "Signoff is running on this database. Stop every worker first"
 
 
@@ -60,7 +61,7 @@ def _plain_server(url: str) -> Iterator[Connection]:
     try:
         import psycopg
     except ImportError:
-        raise SetupError("DATABASE_URL: PostgreSQL needs Signoff's postgres extra installed") from None
+        raise SetupError(NEEDS_EXTRA) from None
     try:
         session = psycopg.connect(url, autocommit=True, connect_timeout=CONNECT_TIMEOUT_S)
     except psycopg.ProgrammingError:  # its text quotes the address
@@ -104,7 +105,7 @@ def open_database(settings: Settings, clock: Callable[[], float] = time.time) ->
         try:
             from bot.store.postgres import Postgres
         except ImportError:
-            raise SetupError("DATABASE_URL: PostgreSQL needs Signoff's postgres extra installed") from None
+            raise SetupError(NEEDS_EXTRA) from None
         database = Postgres(settings, clock)
     else:
         database = Sqlite(settings, clock)
@@ -118,16 +119,12 @@ def open_database(settings: Settings, clock: Callable[[], float] = time.time) ->
 
 @contextmanager
 def opened(settings: Settings) -> Iterator[Database]:
-    with explained(place(settings)):
-        database = open_database(settings)
-        try:
-            yield database
-        finally:
-            database.close()
+    with explained(place(settings)), closing(open_database(settings)) as database:
+        yield database
 
 
 @contextmanager
-def alone(settings: Settings) -> Iterator[None]:
+def exclusive_use(settings: Settings) -> Iterator[None]:
     """Refuses while any other process has the data open, even a bot that still waits for Telegram."""
     if settings.database_url:
         _refuse_other_sessions(settings)
@@ -135,7 +132,7 @@ def alone(settings: Settings) -> Iterator[None]:
         return
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     with sole_use(settings.data_dir):
-        _fold_in_log(sqlite_path(settings))
+        _merge_write_ahead_log(sqlite_path(settings))
         yield
 
 
@@ -144,7 +141,7 @@ def _refuse_other_sessions(settings: Settings) -> None:
         "SELECT count(*) FROM pg_stat_activity "
         "WHERE datname = current_database() AND application_name ~ '^signoff(-[0-9]+)?$'"
     )
-    deadline = time.monotonic() + PARTING_S
+    deadline = time.monotonic() + SESSION_LINGER_S
     with plain(settings) as connection:
         while connection.scalar(others):
             if time.monotonic() > deadline:
@@ -152,7 +149,7 @@ def _refuse_other_sessions(settings: Settings) -> None:
             time.sleep(0.05)
 
 
-def _fold_in_log(path: Path) -> None:
+def _merge_write_ahead_log(path: Path) -> None:
     """Makes the database one file. SQLite allows that only if nobody else has it open."""
     try:
         with plain_file(path) as connection:

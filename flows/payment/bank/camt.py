@@ -10,10 +10,18 @@ from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 
 from flows.payment.accounts import iban_or_none
-from flows.payment.bank.entries import Entry, describe, identity, our_references, told_apart, unwrap
+from flows.payment.bank.entries import (
+    Entry,
+    describe,
+    fingerprint_of,
+    number_duplicates,
+    our_references,
+    unwrap,
+)
 from flows.text import Refusal, _
 
 _RETURN_CODES = ("RRTN", "ARET", "RPCR")  # returned, returned automatically, cancelled at our request
+_AMOUNT = re.compile(r"\+?(?=\.?[0-9])[0-9]{0,18}(\.[0-9]{0,18})?")
 _TITLE_LINE_WIDTHS = (35, 140)
 
 _Money = tuple[Decimal, str]
@@ -28,7 +36,7 @@ def read_camt(text: str) -> list[Entry]:
         element.tag = element.tag.rpartition("}")[2]  # the namespace differs by version
     if not (statements := document.findall(".//BkToCstmrStmt/Stmt")):
         raise Refusal(_("This file holds no statement. Download one from the bank as camt.053 or MT940."))
-    return [entry for statement in statements for entry in told_apart(_entries(statement))]
+    return [entry for statement in statements for entry in number_duplicates(_entries(statement))]
 
 
 def _entries(statement: Element) -> Iterator[Entry]:
@@ -94,7 +102,7 @@ def _entry(booking: Element, member: Element, money: _Money, own_account: str) -
         booked=booked,
         description=describe(name, remittance or _text(booking, "AddtlNtryInf")),
         format="camt",
-        fingerprint=identity(
+        fingerprint=fingerprint_of(
             own_account,
             booked,
             direction,
@@ -144,9 +152,7 @@ def _money(element: Element, path: str) -> _Money | None:
     if (found := element.find(path)) is None:
         return None
     amount, currency = (found.text or "").strip(), found.get("Ccy", "")
-    if not re.fullmatch(r"\+?(?=\.?[0-9])[0-9]{0,18}(\.[0-9]{0,18})?", amount) or not re.fullmatch(
-        "[A-Z]{3}", currency
-    ):
+    if not _AMOUNT.fullmatch(amount) or not re.fullmatch("[A-Z]{3}", currency):
         raise ValueError("not an amount")
     return Decimal(amount), currency
 

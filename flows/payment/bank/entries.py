@@ -64,13 +64,13 @@ def describe(name: str, title: str) -> str:
     return "".join(filter(str.isprintable, " ".join(unicodedata.normalize("NFC", f"{name} {title}").split())))
 
 
-def identity(*facts: object) -> str:
+def fingerprint_of(*facts: object) -> str:
     """A digest of what the bank says about an entry, however its lines are wrapped."""
     ascii_facts = (re.sub(r"[^!-~]", "", unicodedata.normalize("NFC", str(fact))) for fact in facts)
     return sha256("\n".join(ascii_facts).encode()).hexdigest()[:40]
 
 
-def told_apart(entries: Iterable[Entry]) -> list[Entry]:
+def number_duplicates(entries: Iterable[Entry]) -> list[Entry]:
     """One statement's entries, with those that look the same numbered: a double debit must not vanish."""
     seen: Counter[str] = Counter()
     numbered = []

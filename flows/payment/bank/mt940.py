@@ -12,7 +12,14 @@ from decimal import Decimal
 from typing import NamedTuple
 
 from flows.payment.accounts import iban_or_none
-from flows.payment.bank.entries import Entry, describe, identity, our_references, told_apart, unwrap
+from flows.payment.bank.entries import (
+    Entry,
+    describe,
+    fingerprint_of,
+    number_duplicates,
+    our_references,
+    unwrap,
+)
 from flows.text import Refusal, _
 
 # Only real tags, since a wrapped time of day can start a line with ":12:" too.
@@ -66,7 +73,7 @@ def read_mt940(text: str) -> list[Entry]:
     entries: list[Entry] = []
     for bookings in _statements(text):
         try:
-            entries += told_apart(map(_entry, bookings))
+            entries += number_duplicates(map(_entry, bookings))
         except ValueError:
             raise _damaged() from None
     return entries
@@ -128,7 +135,7 @@ def _entry(booking: _Booking) -> Entry:
         booked=booked,
         description=describe(details.name, details.title or extra),
         format="mt940",
-        fingerprint=identity(booking.own_account, booking.line, text),
+        fingerprint=fingerprint_of(booking.own_account, booking.line, text),
     )
 
 

@@ -6,14 +6,7 @@ from decimal import Decimal
 from typing import NamedTuple, TypeVar
 
 from flows.payment.accounts import iban_or_none
-from flows.payment.amounts import (
-    Amount,
-    currencies_of,
-    is_currency,
-    only_reading,
-    take_apart,
-    to_minor,
-)
+from flows.payment.amounts import Amount, currencies_of, is_currency, only_reading, take_apart, to_minor
 from flows.payment.bank.pain import Unfit
 from flows.payment.currencies import DECIMALS, currencies_named
 from flows.payment.names import clean, exact_key, excerpt, without_accents
@@ -134,7 +127,7 @@ class _Table:
             raise _at(number, columns.get(unfit.field, columns["payee"]), unfit.text) from None
 
     def amount(self, row: int, usual_currency: str) -> Amount:
-        return self.read(row, "amount", lambda cell: self.understood(cell, self.units(row), usual_currency))
+        return self.read(row, "amount", lambda cell: self.read_amount(cell, self.units(row), usual_currency))
 
     def units(self, row: int) -> tuple[str, ...]:
         """What the heading, the currency cell and the amount's number format say about the currency."""
@@ -142,7 +135,7 @@ class _Table:
         shown = cell_values.currency_in_format(cell.number_format) if cell.number is not None else ""
         return tuple(filter(currencies_named, (*self.header.units, self.cell(row, "currency").text, shown)))
 
-    def understood(self, cell: Cell, units: tuple[str, ...], usual_currency: str) -> Amount:
+    def read_amount(self, cell: Cell, units: tuple[str, ...], usual_currency: str) -> Amount:
         parts = cell_values.amount(cell)
         parts = parts._replace(units=parts.units + units)
         if not parts.units:

@@ -26,6 +26,7 @@ from flows.text import Part, Refusal, Text, _, money
 _PAY_WORD = re.compile(
     r"(?:(?:please|proszę)[\s,]+)?(?:pay|zap[łl]a[ćc]|przelej|przelew)[\s:]+", re.IGNORECASE
 )
+_ACCOUNT_LIKE = re.compile(r"\b[A-Za-z]{2}\d\d ?\w{4} ?\d{4}|\b\d\d ?(?:\d{4} ?){5}")
 
 
 class Draft(Reading, total=False):
@@ -128,11 +129,7 @@ def looks_like_payment(text: str) -> str | None:
         split = split_at_account(line)
     except Refusal:
         # A mistyped IBAN deserves its error, but a long text that starts with a number is no request.
-        return (
-            line
-            if re.search(r"\b[A-Za-z]{2}\d\d ?\w{4} ?\d{4}|\b\d\d ?(?:\d{4} ?){5}", line[3:200])
-            else None
-        )
+        return line if _ACCOUNT_LIKE.search(line[3:200]) else None
     return line if split.account and split.before else None
 
 
