@@ -10,6 +10,7 @@ from safetensors.numpy import load_file
 
 _LAYERS, _HEADS, _MOST_PIECES = 6, 12, 511
 _BATCH = 32
+_LONGEST_WORD_CHARS = 40
 _PERSON_LABELS = slice(1, 3)  # B-PER and I-PER
 
 
@@ -47,7 +48,7 @@ class Bert:
     def _pieces(self, word: str) -> list[int]:
         """WordPiece: the longest known beginning, again and again."""
         pieces, start = [], 0
-        while start < len(word) <= 40:
+        while start < len(word) <= _LONGEST_WORD_CHARS:
             prefix = "##" if start else ""
             end = next(
                 (end for end in range(len(word), start, -1) if prefix + word[start:end] in self._ids), 0
@@ -93,6 +94,7 @@ def _attention(*projections: Any) -> Any:
 
 
 def _gelu(x: Any) -> Any:
+    """The usual approximation by tanh, in which 0.7978846 is the root of 2/π."""
     return 0.5 * x * (1 + np.tanh(0.7978846 * (x + 0.044715 * x * x * x)))
 
 

@@ -46,6 +46,7 @@ _NATIONAL_INSURANCE = re.compile(r"\b[A-Z]{2}( ?)\d\d\1\d\d\1\d\d\1[A-D]\b", re.
 _CHINESE_ID = re.compile(
     r"(?<![\dA-Za-z])[1-8]\d{5}[ -]?(?:19|20)\d\d ?(?:0[1-9]|1[0-2])[0-3]\d[ -]?\d{3}[\dXx](?![\dA-Za-z])"
 )
+_SHORTEST_IBAN_CHARS = 15  # Norway's
 
 
 def find_emails(text: str) -> Iterator[Span]:
@@ -79,7 +80,7 @@ def find_ibans(text: str) -> Iterator[Span]:
         compact = ""
         for group in _IBAN_GROUP.finditer(text, match.start(1), match.end(1) + 1):
             compact += group[0]
-            if len(compact) >= 15 and _is_iban(compact):
+            if len(compact) >= _SHORTEST_IBAN_CHARS and _is_iban(compact):
                 yield Span(match.start(1), group.end(), "IBAN")
                 break
 

@@ -3,7 +3,7 @@
 import re
 from functools import cache
 
-from flows.pseudonymize.detect import cues
+from flows.pseudonymize.detect import cues, cutoffs
 from flows.pseudonymize.detect.folding import bare
 from flows.pseudonymize.detect.lexicon import (
     RARE,
@@ -35,45 +35,47 @@ SURNAME_ENDING = re.compile(
 
 
 def in_english(word: str) -> Word:
-    """Frequencies are log probabilities: -12 is about the 8,000th word, and -15 the 50,000th."""
     key, cluster = bare(word), english_cluster(capitalised(word))
     frequency, capitals = english_frequency(capitalised(word)), capital_odds(word)
-    ordinary = capitals < -0.5 or (capitals < 0.5 and frequency > -16)
+    ordinary = capitals < cutoffs.CAPITALISED_38_PERCENT or (
+        capitals < cutoffs.CAPITALISED_62_PERCENT and frequency > cutoffs.TOP_93_000
+    )
     listed_given, listed_surname = key in lists().given_names, key in lists().surnames
     if word in cues.CALENDAR:
         return Word(given=word in ("april", "may", "june", "jan"), ordinary=ordinary, thing=True)
     # The clusters of rare words are noisy, so those need more evidence.
     like_nation = cluster in _clusters(_LIKE_NATIONS) and (
-        frequency > -14 or word.endswith(("an", "ns", "es"))
+        frequency > cutoffs.TOP_30_000 or word.endswith(("an", "ns", "es"))
     )
     if like_nation and not ordinary:
         return Word(surname=listed_surname, thing=True)
 
     like_given = cluster in _clusters(_LIKE_GIVEN_NAMES)
     like_surname = cluster in _clusters(_LIKE_SURNAMES) and (
-        listed_surname or frequency < -13 or capitals > 1.2
+        listed_surname or frequency < cutoffs.TOP_16_000 or capitals > cutoffs.CAPITALISED_77_PERCENT
     )
     like_person = like_given or like_surname
     # Frequent, capitalised only a little more often than not, and not used like a name: "Holy".
-    ordinary |= frequency > -12 and capitals < 1 and cluster != 0 and not like_person
+    frequent = frequency > cutoffs.TOP_8_000
+    ordinary |= frequent and capitals < cutoffs.CAPITALISED_73_PERCENT and cluster != 0 and not like_person
+    at_times_capitalised = capitals > cutoffs.CAPITALISED_12_PERCENT
     if ordinary:
-        given = word == "will" or (
-            listed_given and (like_given or (capitals > -2 and (like_surname or frequency < -13)))
-        )
+        may_be_name = at_times_capitalised and (like_surname or frequency < cutoffs.TOP_16_000)
+        given = word == "will" or (listed_given and (like_given or may_be_name))
     else:
         given = listed_given or like_given
     surname = like_surname or (
-        listed_surname if given else (listed_given or listed_surname) and capitals > -2
+        listed_surname if given else (listed_given or listed_surname) and at_times_capitalised
     )
-    thing = key in lists().places or (cluster in _clusters(_LIKE_PLACES) and frequency > -14.5)
+    thing = key in lists().places or (cluster in _clusters(_LIKE_PLACES) and frequency > cutoffs.TOP_40_000)
     if not (given or surname or ordinary or thing):
         thing = _is_brand(word, frequency, cluster) or (
             key in firms_and_towns() and not _is_polish_name(word)
         )
-    if not (ordinary or thing or given) and frequency < -15:
+    if not (ordinary or thing or given) and frequency < cutoffs.TOP_53_000:
         return _rare_in_english(word, surname)
-    usually_given = given and like_given and capitals > -0.9
-    usually_surname = like_surname and listed_surname and capitals > -2.2
+    usually_given = given and like_given and capitals > cutoffs.CAPITALISED_29_PERCENT
+    usually_surname = like_surname and listed_surname and capitals > cutoffs.CAPITALISED_10_PERCENT
     return Word(given, surname, ordinary, thing, usually_given=usually_given, usually_surname=usually_surname)
 
 
@@ -85,7 +87,7 @@ def capital_odds(word: str) -> float:
 def is_rare(word: str) -> bool:
     """So rare that its frequencies say little about what it is."""
     frequency = max(english_frequency(word), english_frequency(capitalised(word)))
-    return frequency < -14 and word not in english_dictionary() and word not in lists().places
+    return frequency < cutoffs.TOP_30_000 and word not in english_dictionary() and word not in lists().places
 
 
 def _is_polish_name(word: str) -> bool:
@@ -95,10 +97,13 @@ def _is_polish_name(word: str) -> bool:
 
 def _is_brand(word: str, frequency: float, cluster: int) -> bool:
     """Brands are often typed in lower case or all in capitals, and people seldom."""
-    odds_of_a_person = 1.1 if frequency < -14 else 2.4 if cluster else 1.8
+    if frequency < cutoffs.TOP_30_000:
+        odds_of_a_person = cutoffs.CAPITALISED_75_PERCENT
+    else:
+        odds_of_a_person = cutoffs.CAPITALISED_92_PERCENT if cluster else cutoffs.CAPITALISED_86_PERCENT
     return (
         (capital_odds(word) < odds_of_a_person and english_frequency(word) > RARE)
-        or (cluster in _clusters(_LIKE_FIRMS) and frequency > -15.5)
+        or (cluster in _clusters(_LIKE_FIRMS) and frequency > cutoffs.TOP_71_000)
         or english_frequency(word.upper()) > frequency
     )
 
@@ -119,7 +124,9 @@ def _is_compound(word: str) -> bool:
         return True
     halves = ((word[:cut], word[cut:]) for cut in range(4, min(len(word), 20) - 2))
     return any(
-        english_frequency(head) > -11.5 and english_frequency(tail) > -11.5 and tail not in ("man", "son")
+        english_frequency(head) > cutoffs.TOP_5_500
+        and english_frequency(tail) > cutoffs.TOP_5_500
+        and tail not in ("man", "son")
         for head, tail in halves
     )
 

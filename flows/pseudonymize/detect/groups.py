@@ -1,6 +1,6 @@
 """Which words in a row might together make one name."""
 
-from flows.pseudonymize.detect import cues
+from flows.pseudonymize.detect import cues, cutoffs
 from flows.pseudonymize.detect.english import capital_odds, is_rare
 from flows.pseudonymize.detect.folding import bare
 from flows.pseudonymize.detect.labels import header_meaning
@@ -72,7 +72,10 @@ def leads_a_surname(row: Row, index: int) -> bool:
         return False
     if row.opens_sentence(index) and not row.shouted:  # "Chip Schneider", but not "Reminded Schneider"
         is_cue = lower in cues.BEFORE_A_PERSON or lower in cues.GREETINGS or header_meaning(lower)
-        uncommon = english_frequency(lower) < -11 and capital_odds(lower) > -2
+        uncommon = (
+            english_frequency(lower) < cutoffs.TOP_3_700
+            and capital_odds(lower) > cutoffs.CAPITALISED_12_PERCENT
+        )
         return uncommon and not is_cue and not lower.endswith(("ed", "ing", "ly", "s"))
     return row.capital_tells(index, index + 1)
 
@@ -158,7 +161,9 @@ def _is_bare_initial(row: Row, index: int) -> bool:
 def _may_be_a_surname(word: str) -> bool:
     """An uncommon word that is often capitalised: "tweed", but not "texted"."""
     return (
-        english_frequency(word) < -13.5 and capital_odds(word) > -1 and english_frequency(word.title()) > RARE
+        english_frequency(word) < cutoffs.TOP_22_000
+        and capital_odds(word) > cutoffs.CAPITALISED_27_PERCENT
+        and english_frequency(word.title()) > RARE
     )
 
 

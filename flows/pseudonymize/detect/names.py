@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from phonenumbers import SUPPORTED_REGIONS
 
-from flows.pseudonymize.detect import cues
+from flows.pseudonymize.detect import cues, cutoffs
 from flows.pseudonymize.detect.folding import LETTER, bare
 from flows.pseudonymize.detect.groups import can_open, candidates, last_part
 from flows.pseudonymize.detect.labels import MAYBE_PERSON, NOBODY, header_meaning
@@ -62,7 +62,7 @@ def find_names(stretch: Stretch, label: str, after_closing: bool, is_last: bool)
 
 def _is_no_abbreviation(letters: str) -> bool:
     known = letters in SUPPORTED_REGIONS or letters.lower() in cues.OFFICE_WORDS
-    return not known and english_frequency(letters) < -12
+    return not known and english_frequency(letters) < cutoffs.TOP_8_000
 
 
 def _names(row: Row, expected: bool) -> Iterator[tuple[int, int]]:

@@ -72,6 +72,7 @@ _SPREADSHEET_NUMBER = re.compile(
     r"|\d(?:[.,]\d{1,20})?[Ee]\+?(?P<power>\d\d?)"
 )
 _NOT_DIGITS = re.compile(r"\D+")
+_PESEL_DIGITS = 11
 
 
 def digits_of(number: str) -> str:
@@ -153,7 +154,7 @@ def _leading_number(text: str, start: int, end: int, label: str) -> Span | None:
 def _may_be_dialled(number: str) -> bool:
     """Not a signed decimal, and not a REGON or PESEL that starts with two zeros."""
     if number.isdigit():
-        return len(number) > 11 and not regon.is_valid(number)
+        return len(number) > _PESEL_DIGITS and not regon.is_valid(number)
     return not _DECIMAL.fullmatch(number) or len(number.partition(".")[2]) > 8
 
 

@@ -35,6 +35,7 @@ _TELLING_LAYOUT = re.compile(
 _NOT_A_PHONE_LAYOUT = re.compile(
     r"\d{1,3}(?:\.\d{3})+|.*000 ?000|\d{5}-\d{4}|.*\b\d\b.*\b\d\b.*"
 )  # amount, ZIP+4, list
+_MOST_DIGITS = 15  # by E.164, with the country code
 
 
 def is_international(number: str, *, assigned: bool) -> bool:
@@ -44,7 +45,7 @@ def is_international(number: str, *, assigned: bool) -> bool:
         digits = digits[2:]
     elif "+" not in number:
         return False
-    if not 8 <= len(digits) <= 15 or digits[0] == "0":
+    if not 8 <= len(digits) <= _MOST_DIGITS or digits[0] == "0":
         return False
     for size in (1, 2, 3):
         if (code := int(digits[:size])) in phonenumbers.COUNTRY_CODE_TO_REGION_CODE:

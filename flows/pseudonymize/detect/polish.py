@@ -2,7 +2,7 @@
 
 import re
 
-from flows.pseudonymize.detect import cues
+from flows.pseudonymize.detect import cues, cutoffs
 from flows.pseudonymize.detect.english import SURNAME_ENDING, in_english
 from flows.pseudonymize.detect.folding import bare
 from flows.pseudonymize.detect.lexicon import (
@@ -26,7 +26,11 @@ def in_polish(word: str) -> Word:
         return Word(surname=True)
     if not any(readings):
         foreign = _foreign_in_polish(word)
-        if foreign.only_personal or english_frequency(word.title()) > -14 or with_accents(word) == word:
+        if (
+            foreign.only_personal
+            or english_frequency(word.title()) > cutoffs.TOP_30_000
+            or with_accents(word) == word
+        ):
             return foreign
         return in_polish(with_accents(word))
     if readings.ordinary & cues.INSTITUTIONS_PL:
@@ -73,7 +77,7 @@ def _foreign_in_polish(word: str) -> Word:
     foreign = in_english(word)
     if foreign.unknown and (stem := in_english(_CASE_ENDING.sub("", word))).only_personal:
         return stem
-    if foreign.ordinary and not foreign.personal and english_frequency(word) < -13:
+    if foreign.ordinary and not foreign.personal and english_frequency(word) < cutoffs.TOP_16_000:
         return Word()  # too rare to have been borrowed
     return foreign
 

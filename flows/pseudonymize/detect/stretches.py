@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
+from flows.pseudonymize.detect import cutoffs
 from flows.pseudonymize.detect.cues import ENGLISH_GRAMMAR, POLISH_GRAMMAR
 from flows.pseudonymize.detect.lexicon import (
     english_dictionary,
@@ -60,14 +61,14 @@ def _polish_lead(text: str) -> int:
 def _vote(word: str) -> int:
     if len(word) < 3:
         return 0
-    if english_frequency(word) > -13:
+    if english_frequency(word) > cutoffs.TOP_16_000:
         return -1
     if _POLISH_SPELLING.search(word):
         return 1
-    if english_frequency(word.title()) > -16 and look_up(word, False).personal:
+    if english_frequency(word.title()) > cutoffs.TOP_93_000 and look_up(word, False).personal:
         return 0  # names travel
     readings = polish_readings(word)
     named = readings.given_names or readings.surnames
     if word in english_dictionary() and not any(readings):
         return -1
-    return int(bool(readings.ordinary or (named and english_frequency(word.title()) < -15)))
+    return int(bool(readings.ordinary or (named and english_frequency(word.title()) < cutoffs.TOP_53_000)))

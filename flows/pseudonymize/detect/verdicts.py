@@ -2,7 +2,7 @@
 
 import re
 
-from flows.pseudonymize.detect import cues
+from flows.pseudonymize.detect import cues, cutoffs
 from flows.pseudonymize.detect.english import capital_odds, is_rare
 from flows.pseudonymize.detect.folding import bare
 from flows.pseudonymize.detect.groups import leads_a_surname
@@ -185,7 +185,7 @@ def _is_lone_name(row: Row, index: int, expected: bool) -> bool:
 
 def _is_famous(word: str) -> bool:
     """Somebody is called China or German, but these are too frequent to owe it to them."""
-    return english_frequency(word.title()) > -11.5
+    return english_frequency(word.title()) > cutoffs.TOP_5_500
 
 
 def _is_rare_use_as_a_name(row: Row, index: int, cued: bool) -> bool:
@@ -196,9 +196,12 @@ def _is_rare_use_as_a_name(row: Row, index: int, cued: bool) -> bool:
     if lower not in lists().given_names:
         return cued and is_rare(lower) and row.stands_alone(index, index)
     if row.opens_sentence(index):
-        return capital_odds(lower) > -2.1 and row.after(index, (", ",)) in cues.ENGLISH_GRAMMAR
+        return (
+            capital_odds(lower) > cutoffs.CAPITALISED_11_PERCENT
+            and row.after(index, (", ",)) in cues.ENGLISH_GRAMMAR
+        )
     return row.stands_alone(index, index) and (
-        cued or (english_frequency(lower) < -10.5 and not _is_famous(lower))
+        cued or (english_frequency(lower) < cutoffs.TOP_2_500 and not _is_famous(lower))
     )
 
 
@@ -208,7 +211,9 @@ def _is_ordinary_word_a_name(row: Row, index: int, cued: bool) -> bool:
         if word.given and not row.polish and following.endswith("ed"):  # "Grant approved it"
             return True
         is_subject = row.after(index, (" ", "'")) in cues.AFTER_A_SUBJECT
-        likely = word.given or (word.usually_surname and capital_odds(row.tokens[index].lower) > -0.3)
+        likely = word.given or (
+            word.usually_surname and capital_odds(row.tokens[index].lower) > cutoffs.CAPITALISED_43_PERCENT
+        )
         if likely and is_subject:  # "Rose is on leave"
             return True
         is_verb = following in cues.AFTER_A_VERB  # "Mark the date"

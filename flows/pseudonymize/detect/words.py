@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from flows.pseudonymize.detect import cues
+from flows.pseudonymize.detect import cues, cutoffs
 from flows.pseudonymize.detect.english import SURNAME_ENDING, capital_odds, in_english
 from flows.pseudonymize.detect.folding import LETTER, bare
 from flows.pseudonymize.detect.lexicon import (
@@ -48,7 +48,7 @@ def look_up(word: str, polish: bool) -> Word:
 @lru_cache(CACHED_WORDS)
 def is_name_in_lower_case(word: str, polish: bool, careless: bool) -> bool:
     """Whether it is a name even without its capital, as in a chat. Rare ones need a `careless` line."""
-    if len(word) < 3 or english_frequency(word) > -11.5:
+    if len(word) < 3 or english_frequency(word) > cutoffs.TOP_5_500:
         return False
     if careless and not polish and SURNAME_ENDING.search(word) and bare(word) in lists().surnames:
         return True
@@ -56,13 +56,16 @@ def is_name_in_lower_case(word: str, polish: bool, careless: bool) -> bool:
     if word not in lists().given_names and not (careless if polish else capital_odds(word) > 0):
         return False
     facts = look_up(word, polish)
-    if not polish and capital_odds(word) > (1 if careless else 1.8) and (facts.unknown or facts.given):
+    odds_of_a_name = cutoffs.CAPITALISED_73_PERCENT if careless else cutoffs.CAPITALISED_86_PERCENT
+    if not polish and capital_odds(word) > odds_of_a_name and (facts.unknown or facts.given):
         return not facts.thing
     if not facts.only_personal or (polish and facts.village):
         return False
     if polish:
         return _is_polish_name_in_lower_case(word, facts)
-    return (facts.given and (len(word) > 3 or facts.usually_given)) or english_frequency(word.title()) > -16.5
+    return (facts.given and (len(word) > 3 or facts.usually_given)) or english_frequency(
+        word.title()
+    ) > cutoffs.TOP_123_000
 
 
 def _is_polish_name_in_lower_case(word: str, facts: Word) -> bool:
