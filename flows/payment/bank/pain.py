@@ -141,11 +141,8 @@ def _add_transfer(block: Element, reference: str, payment: Payment, version: Ver
     if not _is_sepa(payment):  # within SEPA the IBAN is enough
         _add_bank(transfer, "CdtrAgt", account, is_domestic_pln(payment), version)
     _add(transfer, "Cdtr/Nm", payment["payee"])
-    _add(
-        transfer,
-        "CdtrAcct/Id/IBAN" if is_iban(account) else "CdtrAcct/Id/Othr/Id",
-        account.removeprefix(OTHER),
-    )
+    account_path = "CdtrAcct/Id/IBAN" if is_iban(account) else "CdtrAcct/Id/Othr/Id"
+    _add(transfer, account_path, account.removeprefix(OTHER))
     _add(transfer, "RmtInf/Ustrd", payment["title"] or reference)  # some banks require a title
 
 

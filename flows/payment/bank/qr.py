@@ -52,11 +52,9 @@ def _epc(payee: str, iban: str, amount: str, title: str) -> str | None:
     # Version 002 needs no BIC; 1 means UTF-8. The other empty fields are purpose and structured reference.
     content = "\n".join(["BCD", "002", "1", "SCT", "", payee, iban, f"EUR{amount}", "", "", title])
     fits = len(payee) <= LIMITS["payee"] and len(title) <= LIMITS["title"]
-    return (
-        content
-        if fits and Decimal(amount) <= MAX_SEPA_AMOUNT and len(content.encode()) <= _EPC_MAX_BYTES
-        else None
-    )
+    if not fits or Decimal(amount) > MAX_SEPA_AMOUNT or len(content.encode()) > _EPC_MAX_BYTES:
+        return None
+    return content
 
 
 def _zbp(payee: str, iban: str, amount_minor: int, title: str) -> str | None:

@@ -29,7 +29,7 @@ class Reading(TypedDict, total=False):
     title: str
 
 
-class _Head(NamedTuple):
+class _LeadingAmount(NamedTuple):
     amount: Written
     likely: bool  # an unlikely end of the amount counts only if a payee on file starts there
     rest: str
@@ -40,12 +40,12 @@ def read_line(text: str, default_currency: str, known: Known) -> tuple[list[Read
     if re.search(r"\s/pay\b", text, re.IGNORECASE):
         raise Refusal(_("Send one request in each message, or several in a CSV or XLSX file."))
     split = split_at_account(text)
-    heads = _heads(split.before)
-    if not heads:
+    leading = _leading_amounts(split.before)
+    if not leading:
         return _without_amount(split, known), False
     candidates = [
         (parts, likely, details)
-        for parts, likely, rest in heads
+        for parts, likely, rest in leading
         for details in read_details(split._replace(before=rest), known)
     ]
     # A payee on file settles where the amount ends, as in "100 200 Degrees".
@@ -117,7 +117,7 @@ def _payee_ends(text: str, known: Known) -> list[int]:
     return [on_file] if name_is_over and not ends_in_legal_form(f"{name} {rest}") else [on_file, *ends]
 
 
-def _heads(text: str) -> list[_Head]:
+def _leading_amounts(text: str) -> list[_LeadingAmount]:
     """Each amount that the text can start with, the longest first."""
     ends = [word.end() for word in re.finditer(r"\S+", text)][:_MAX_AMOUNT_WORDS]
     cuts = [(parts, end) for end in ends if (parts := take_apart(text[:end].rstrip(".,;:")))]
@@ -130,19 +130,19 @@ def _heads(text: str) -> list[_Head]:
     _refuse_broken_amount(text[:longest_end], rest)
     words = rest.lstrip()
     name_follows = bool(re.match(r" +\w", rest)) and not FOR.match(words) and not _TO.match(words)
-    heads = [_Head(longest, True, rest)]
+    leading = [_LeadingAmount(longest, True, rest)]
     for parts, end in reversed(cuts):
         extra = text[end:longest_end].split()
         # With no other name in sight, "100 AMD" may be drams or the chip maker.
-        may_be_name = all(map(_may_start_a_name, extra)) and (name_follows or _is_word(extra[0]))
-        heads.append(_Head(parts, may_be_name, text[end:]))
-    return heads
+        may_be_name = all(map(_may_start_a_name, extra)) and (name_follows or _is_currency_or_word(extra[0]))
+        leading.append(_LeadingAmount(parts, may_be_name, text[end:]))
+    return leading
 
 
 def _ends_in_a_name(parts: Written) -> bool:
     """True of "50 Top", which is not how codes are written, and of "€50 TOP", which has its currency."""
     last = parts.text.split()[-1]
-    if _is_word(last) and last.istitle():
+    if _is_currency_or_word(last) and last.istitle():
         return True
     if len(parts.units) < 2 or not _may_start_a_name(last):
         return False
@@ -159,13 +159,13 @@ def _refuse_broken_amount(amount: str, rest: str) -> None:
         raise unreadable(f"{amount} {first}")
 
 
-def _is_word(word: str) -> bool:
+def _is_currency_or_word(word: str) -> bool:
     return bool(_RARE_CURRENCY_OR_WORD.fullmatch(word) or _COMMON_CURRENCY_OR_WORD.fullmatch(word))
 
 
 def _may_start_a_name(word: str) -> bool:
     """Whether a word that can be part of an amount can as well be part of the name after it."""
-    if _is_word(word):
+    if _is_currency_or_word(word):
         return not (word.isupper() and _COMMON_CURRENCY_OR_WORD.fullmatch(word))
     word = word.removesuffix(".")
     if word.upper() in currencies_named(word) or word.lower() in ("zł", "zl", "kč"):
@@ -189,7 +189,7 @@ def _without_amount(split: Split, known: Known) -> list[Reading]:
 
 
 def _is_surely_currency(word: str) -> bool:
-    return bool(currencies_named(word)) and not _is_word(word) and not _may_start_a_name(word)
+    return bool(currencies_named(word)) and not _is_currency_or_word(word) and not _may_start_a_name(word)
 
 
 def _refuse_stray_currency(details: Reading, default_currency: str, known: Known) -> None:

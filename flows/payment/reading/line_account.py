@@ -14,9 +14,8 @@ _MAX_LINE_LENGTH = 1000
 _ACCOUNT_LABEL = re.compile(r"(?:(?<!\S)(?:to|na|konto|rachunek|account|(?i:iban|konto:))[\s:]*)+$")
 _ACCOUNT_START = re.compile(r"(?<!\w)(?:(?P<other>account:)|(?P<country>[a-z]{2})[ -]?\d ?\d|\d)", re.I)
 _OTHER_ACCOUNT = re.compile(r'account:\s*(?:["“„][^"“”\n]*["“”]|[^\s,;]*)', re.IGNORECASE)
-_CREDITOR_REFERENCE = re.compile(
-    r"\bRF\d\d(?: ?\d)+", re.IGNORECASE
-)  # shaped like an IBAN, and at home in a title
+# Shaped like an IBAN, but belongs in a title.
+_CREDITOR_REFERENCE = re.compile(r"\bRF\d\d(?: ?\d)+", re.IGNORECASE)
 # A would-be account as far as it goes: groups with a digit in them, and perhaps a bank's letters.
 _ACCOUNT_LIKE = re.compile(
     r"""(?<!\w)

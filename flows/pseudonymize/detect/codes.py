@@ -90,13 +90,13 @@ def _is_iban(compact: str) -> bool:
     if length not in (None, len(compact)) or not compact.isascii():
         return False
     if length is None:  # a country that uses IBANs without having registered them
-        return compact[:2].isupper() and len(compact) > 21 and compact[3:].isdigit() and _adds_up(compact)
+        return compact[:2].isupper() and len(compact) > 21 and compact[3:].isdigit() and _checksum_ok(compact)
     # With a typing error it is still somebody's account.
     checked = compact[:2] + iban.calc_check_digits(compact) + compact[4:]
-    return _adds_up(compact) or (compact.isupper() and iban.is_valid(checked, check_country=False))
+    return _checksum_ok(compact) or (compact.isupper() and iban.is_valid(checked, check_country=False))
 
 
-def _adds_up(compact: str) -> bool:
+def _checksum_ok(compact: str) -> bool:
     return bool(mod_97_10.is_valid((compact[4:] + compact[:4]).upper()))
 
 

@@ -58,10 +58,8 @@ class People:
         for index in indexes:
             label = self._labels[index]
             for stretch in self._stretches(index):
-                yield (
-                    index,
-                    (stretch, find_names(stretch, label, after_closing, (index, stretch.start) == last)),
-                )
+                is_last = (index, stretch.start) == last
+                yield index, (stretch, find_names(stretch, label, after_closing, is_last))
                 after_closing = not label and is_closing(stretch.text)
 
     def all_mentions(self, first_mentions: list[list[Span]], names: set[str]) -> list[list[Span]]:

@@ -10,6 +10,7 @@ from flows.pseudonymize.detect.stretches import Stretch
 from flows.pseudonymize.detect.word import Word
 from flows.pseudonymize.detect.words import WORD, look_up
 
+_SHORT_LINE_CHARS = 200
 _AROUND_WORDS = re.compile(f"({WORD.pattern})")
 _INTRODUCTION = re.compile(
     r"""\b(?:(?:my|his|her|first|last|full|maiden)[ ]name(?:[ ]is|'s)|nazywam[ ]si[eę]|na[ ]imi[eę]
@@ -37,7 +38,8 @@ class Row:
         self.has_joined_words = "." in self._gaps[:-1] or "_" in self._gaps
         self.shouted = self.text.isupper()
         # A phone supplies the first capital, so a short line with no other and no full stop counts too.
-        unfinished = len(self.text) < 200 and self.text[1:].islower() and not self.text.rstrip().endswith(".")
+        is_short = len(self.text) < _SHORT_LINE_CHARS
+        unfinished = is_short and self.text[1:].islower() and not self.text.rstrip().endswith(".")
         self.careless = unfinished or self.text[0].islower()
 
     def word(self, index: int) -> Word:
