@@ -3,7 +3,9 @@
 import csv
 import re
 import zipfile
+import zlib
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from io import BytesIO, StringIO
 
@@ -16,6 +18,11 @@ ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", *CODE_PAGES]
 DELIMITERS = ",;\t|"
 MAX_UNPACKED_MB = 100
 MAX_ARCHIVE_ENTRIES = 5000
+# Parsed, a tag or an attribute takes 130 to 250 bytes, however short it is.
+# A Word table with 10 MB of text has 3.5 million tags.
+MAX_TAGS = 6_000_000
+MAX_ATTRIBUTES = 8_000_000
+CHUNK_BYTES = 1 << 20
 # Office keeps encrypted documents, and its formats from before 2007, in this container.
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
@@ -30,7 +37,7 @@ def decode(data: bytes) -> tuple[str, str]:
     raise Refusal(_("This file isn't text that I can read. Save it as UTF-8 text and try again."))
 
 
-def open_archive(data: bytes) -> zipfile.ZipFile:
+def open_archive(data: bytes, max_tags: int = MAX_TAGS) -> zipfile.ZipFile:
     """A DOCX or XLSX file as an archive. No entry unpacks to more than the size checked here."""
     if data.startswith(OLE_SIGNATURE):
         raise Refusal(
@@ -50,7 +57,33 @@ def open_archive(data: bytes) -> zipfile.ZipFile:
         raise Refusal(
             _("This file unpacks to more than {limit} MB. Split it into smaller ones.", limit=MAX_UNPACKED_MB)
         )
+    tags = attributes = 0
+    for chunk in _unpacked(archive):
+        tags += chunk.count(b"<") - chunk.count(b"</")
+        attributes += chunk.count(b"=")
+        if tags > max_tags or attributes > MAX_ATTRIBUTES:
+            raise too_intricate()
     return archive
+
+
+def _unpacked(archive: zipfile.ZipFile) -> Iterator[bytes]:
+    """In small pieces, so that an entry which is larger than it says fails here, by its checksum."""
+    for entry in archive.infolist():
+        # Office uses no others, and Python unpacks those without a bound.
+        if entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise damaged()
+        try:
+            with archive.open(entry) as stream:
+                while chunk := stream.read(CHUNK_BYTES):
+                    yield chunk
+        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError):
+            raise damaged() from None
+
+
+def too_intricate() -> Refusal:
+    return Refusal(
+        _("This file has too many cells or too much formatting. Copy what you need into a new file.")
+    )
 
 
 def damaged() -> Refusal:

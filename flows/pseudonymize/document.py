@@ -5,9 +5,11 @@ import zlib
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import PurePosixPath
 from typing import TypedDict
 
+from flows.bounds import Limits
 from flows.files import CODE_PAGES
 from flows.pseudonymize import tokens
 from flows.pseudonymize.detect import detect, detect_all, doubtful
@@ -17,6 +19,8 @@ from flows.pseudonymize.spans import Rules, Span
 from flows.pseudonymize.traces import personal_slugs, with_repeats
 from flows.text import Text, _
 
+# For each step. The models of the `names` extra read English at only 2 to 5 KB a second.
+LIMITS = Limits(time_s=2 * 3600 if find_spec("spacy") else 600)
 MESSAGE_LIMIT = 4096
 CUT_CONTEXT = 120  # characters on each side of a cut, enough for a value and its label
 DIGIT_GROUP = 4

@@ -24,6 +24,7 @@ T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
 LONG_WORK_BYTES = 200_000
+PRIVATE = 0o600  # detection can miss things
 
 
 class Desk(Protocol):
@@ -120,7 +121,8 @@ def _export(path: Path, data: bytes) -> None:
     if path.exists() and path.read_bytes() == data:
         return
     draft = path.with_name(f".{path.name}.tmp")
-    with draft.open("wb") as file:
+    draft.unlink(missing_ok=True)  # one left by a crash would keep its mode
+    with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, PRIVATE)) as file:
         file.write(data)
         file.flush()
         os.fsync(file.fileno())

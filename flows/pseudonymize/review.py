@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from typing import TypeAlias
 
 from flows.kit import Card, Choice
@@ -61,9 +62,12 @@ def read_correction(words: str, text: str, mapping: Mapping[str, str]) -> Correc
     """A reply that quotes the text or its tokens, one to a line or comma. None for any other reply."""
     text = " ".join(text.lower().split())
 
+    @cache
     def quoted(phrase: str) -> bool:
-        phrase = re.escape(" ".join(phrase.lower().split()))
-        return bool(phrase and re.search(rf"(?<![a-z0-9À-ɏ]){phrase}(?![a-z0-9À-ɏ])", text))
+        phrase = " ".join(phrase.lower().split())
+        # Everyone waits for this, and a pattern that starts with plain letters is searched far faster.
+        whole = rf"{re.escape(phrase)}(?<![a-z0-9À-ɏ].{{{len(phrase)}}})(?![a-z0-9À-ɏ])"
+        return bool(phrase and phrase in text and re.search(whole, text))
 
     def phrases(words: str) -> list[str]:
         """The longest quotations that the words make up."""

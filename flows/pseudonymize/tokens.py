@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from flows.marks import without_floods
 from flows.pseudonymize.spans import Span
 
 TOKEN = re.compile(r"\[(?P<kind>\w+)_[0-9]+\]")
@@ -107,7 +108,7 @@ def ascii_folded(text: str) -> str:
     """Lower case without accents, as names are spelled in links and file names."""
     if text.isascii():
         return text.lower()
-    letters = unicodedata.normalize("NFKD", text.lower().replace("ł", "l"))
+    letters = unicodedata.normalize("NFKD", without_floods(text).lower().replace("ł", "l"))
     return "".join(char for char in letters if not unicodedata.combining(char))
 
 

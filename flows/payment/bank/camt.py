@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal
+from itertools import islice
 from xml.etree.ElementTree import Element, ParseError
 
 from defusedxml import DefusedXmlException
@@ -88,7 +89,7 @@ def _entry(booking: Element, member: Element, money: _Money, own_account: str) -
     name, account = _other_party(member, sides, own_account)
     remittance = _remittance(member)
     # A note on the whole booking says nothing about one of several members.
-    if not remittance and len(booking.findall("NtryDtls/TxDtls")) < 2:
+    if not remittance and len([*islice(booking.iterfind("NtryDtls/TxDtls"), 2)]) < 2:
         remittance = _text(booking, "AddtlNtryInf")
     end_to_end_id = _text(member, "Refs/EndToEndId")
     bank_reference = _text(member, "Refs/AcctSvcrRef") or _text(booking, "AcctSvcrRef")

@@ -10,6 +10,8 @@ from decimal import Decimal
 from hashlib import sha256
 from typing import Literal
 
+from flows.marks import without_floods
+
 _REFERENCE = re.compile(r"pay-[1-9][0-9]{0,17}(?:-[1-9][0-9]{0,17})?")
 # The same, with a line break possible anywhere, and neither part of a longer word nor of a longer number.
 _WRAPPED_REFERENCE = re.compile(
@@ -61,13 +63,17 @@ def unwrap(lines: Iterable[str], widths: Iterable[int]) -> str:
 
 def describe(name: str, title: str) -> str:
     """One line to show. Strangers write these words, so hidden characters are dropped."""
-    return "".join(filter(str.isprintable, " ".join(unicodedata.normalize("NFC", f"{name} {title}").split())))
+    return "".join(filter(str.isprintable, " ".join(_composed(f"{name} {title}").split())))
 
 
 def fingerprint_of(*facts: object) -> str:
     """A digest of what the bank says about an entry, however its lines are wrapped."""
-    ascii_facts = (re.sub(r"[^!-~]", "", unicodedata.normalize("NFC", str(fact))) for fact in facts)
+    ascii_facts = (re.sub(r"[^!-~]", "", _composed(str(fact))) for fact in facts)
     return sha256("\n".join(ascii_facts).encode()).hexdigest()[:40]
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", without_floods(text))
 
 
 def number_duplicates(entries: Iterable[Entry]) -> list[Entry]:

@@ -10,13 +10,21 @@ from decimal import Decimal
 from io import BytesIO, StringIO
 from typing import IO, Any, NamedTuple
 
-from flows.files import OLE_SIGNATURE, damaged, decode, delimiter, open_archive
+from flows.files import OLE_SIGNATURE, damaged, decode, delimiter, open_archive, too_intricate
+from flows.marks import FLOOD
 from flows.text import Refusal, _
 
 MAX_ROWS = 10_000
 _MAX_FILLED_ROWS = MAX_ROWS + 1000  # with titles, headers and totals
 _MAX_COLUMNS = 200
 _MAX_SHEET_MB = 50
+_MAX_SHEETS = 1000
+_MAX_CHARACTERS = 20_000_000  # a small workbook can repeat one long string in every cell
+_MAX_TAGS = 3_000_000
+_MAX_STYLE_TAGS = 500_000
+_LAST_ROW, _LONGEST_CELL = 1_048_576, 32_767  # Excel's
+# Excel allows 255 characters, and openpyxl takes quadratic time over them.
+_ENDLESS_FORMAT = re.compile(rb'formatCode="[^"]{2000}')
 
 # It warns of styles that it skips, and may quote a cell while doing so.
 warnings.filterwarnings("ignore", module="openpyxl")
@@ -34,6 +42,9 @@ class Cell(NamedTuple):
     @property
     def filled(self) -> bool:
         return bool(self.text) or self.uncomputed
+
+
+_EMPTY, _MERGED = Cell(), Cell(merged=True)
 
 
 class Sheet(NamedTuple):
@@ -60,13 +71,27 @@ def too_many_rows() -> Refusal:
     return Refusal(_("A file can hold up to {limit} payments. Split it into smaller ones.", limit=MAX_ROWS))
 
 
-def _filled_rows(rows: Iterable[list[Cell]]) -> dict[int, list[Cell]]:
-    filled = {}
-    for number, cells in enumerate(rows, 1):
+def _too_large() -> Refusal:
+    return Refusal(_("This workbook is too large. Copy the payments into a new one and send that."))
+
+
+def _filled_rows(rows: Iterable[tuple[int, list[Cell]]]) -> dict[int, list[Cell]]:
+    filled, characters = {}, 0
+    for number, cells in rows:
         if any(cell.filled for cell in cells):
             filled[number] = cells
-            if len(filled) > _MAX_FILLED_ROWS:
-                raise too_many_rows()
+        if len(filled) > _MAX_FILLED_ROWS:
+            raise too_many_rows()
+        if (characters := characters + sum(len(cell.text) for cell in cells)) > _MAX_CHARACTERS:
+            raise _too_large()
+        for column, cell in enumerate(cells):
+            if not cell.text.isascii() and FLOOD.search(cell.text):
+                raise Refusal(
+                    _(
+                        "Cell {cell} has a letter with countless accents. Retype it.",
+                        cell=cell_name(column, number),
+                    )
+                )
     return filled
 
 
@@ -79,8 +104,19 @@ def _csv_sheet(text: str, name: str) -> Sheet:
         reader = csv.reader(
             StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
         )
-        rows = _filled_rows([_csv_cell(value) for value in row[:_MAX_COLUMNS]] for row in reader)
-    except (csv.Error, ValueError, TypeError):
+        rows = _filled_rows(
+            (number, [_csv_cell(value) for value in row[:_MAX_COLUMNS]])
+            for number, row in enumerate(reader, 1)
+            if "".join(row).strip()
+        )
+    except (csv.Error, ValueError, TypeError) as error:
+        if "field limit" in str(error):
+            raise Refusal(
+                _(
+                    "This CSV file has a very long cell, or a quotation mark that is never closed. "
+                    "Check it in a spreadsheet."
+                )
+            ) from None
         raise Refusal(
             _("This CSV file has a stray quotation mark. Check it in a spreadsheet and save it again.")
         ) from None
@@ -95,35 +131,51 @@ def _csv_cell(value: str) -> Cell:
 def _xlsx_sheets(data: bytes) -> list[Sheet]:
     from openpyxl import load_workbook
 
-    archive = open_archive(data)
+    archive = open_archive(data, _MAX_TAGS)
     if "xl/workbook.xml" not in archive.namelist():
         raise Refusal(_("I read payments from CSV and XLSX files. Save this one as either."))
     if any(entry.file_size > _MAX_SHEET_MB << 20 for entry in archive.infolist()):
-        raise Refusal(_("This workbook is too large. Copy the payments into a new one and send that."))
+        raise _too_large()
+    styles = archive.read("xl/styles.xml") if "xl/styles.xml" in archive.namelist() else b""
+    if styles.count(b"<") > _MAX_STYLE_TAGS or _ENDLESS_FORMAT.search(styles):
+        raise too_intricate()
+    if archive.read("xl/workbook.xml").count(b"sheetId") > _MAX_SHEETS:
+        raise _too_large()
     try:
         workbook: Any = load_workbook(BytesIO(data), read_only=True, data_only=True, keep_links=False)
-        return [
-            Sheet(sheet.title, _filled_rows(_xlsx_rows(sheet, archive.open(sheet._worksheet_path))))
-            for sheet in workbook.worksheets
-            if sheet.sheet_state == "visible"
-        ]
-    except Refusal:
+        visible = [sheet for sheet in workbook.worksheets if sheet.sheet_state == "visible"]
+        if len({sheet._worksheet_path for sheet in visible}) < len(visible):
+            raise damaged()
+        return [Sheet(sheet.title, _filled_rows(_xlsx_rows(sheet))) for sheet in visible]
+    except (Refusal, MemoryError):
         raise
     except Exception:  # openpyxl lets through whatever a broken file makes its parsers raise
         raise damaged() from None
 
 
-def _xlsx_rows(sheet: Any, source: IO[bytes]) -> Iterator[list[Cell]]:
-    hidden_rows, hidden_columns, blanks = _unseen_parts(source)
-    sheet.reset_dimensions()  # some programs state a wrong size, which would cut rows off
-    for number, row in enumerate(sheet.iter_rows(), 1):
-        cells = {
-            column: _xlsx_cell(cell, number in hidden_rows or column in hidden_columns)
-            for column, cell in enumerate(row[:_MAX_COLUMNS])
-            if cell.value is not None
-        }
-        cells = blanks.get(number, {}) | cells
-        yield [cells.get(column, Cell()) for column in range(min(max(cells, default=-1) + 1, _MAX_COLUMNS))]
+def _xlsx_rows(sheet: Any) -> Iterator[tuple[int, list[Cell]]]:
+    """Only the rows and cells that are in the file. `iter_rows` would make up all those between them."""
+    from openpyxl.cell.read_only import ReadOnlyCell
+    from openpyxl.worksheet._reader import WorkSheetParser
+
+    hidden_rows, hidden_columns, blanks = _unseen_parts(sheet._get_source())
+    book = sheet.parent
+    parser = WorkSheetParser(
+        sheet._get_source(),
+        sheet._shared_strings,
+        True,
+        book.epoch,
+        book._date_formats,
+        book._timedelta_formats,
+    )
+    for number, row in parser.parse():
+        cells = blanks.get(number, {})
+        for cell in row:
+            if cell["value"] is not None and (column := cell["column"] - 1) < _MAX_COLUMNS:
+                hidden = number in hidden_rows or column in hidden_columns
+                cells[column] = _xlsx_cell(ReadOnlyCell(sheet, **cell), hidden)
+        if any(cell.filled for cell in cells.values()):
+            yield number, [cells.get(column, _EMPTY) for column in range(min(max(cells) + 1, _MAX_COLUMNS))]
 
 
 def _xlsx_cell(cell: Any, hidden: bool) -> Cell:
@@ -133,6 +185,8 @@ def _xlsx_cell(cell: Any, hidden: bool) -> Cell:
         value = f"{number:f}".zfill(len(number_format) if set(number_format) == {"0"} else 0)
     elif isinstance(value, datetime) and value.time() == time():
         value = value.date()
+    if len(str(value)) > _LONGEST_CELL:
+        raise damaged()
     text = " ".join(str(value).replace("_x000D_", " ").split())
     return Cell(text, number, number_format, hidden, bool(cell.font.strike))
 
@@ -145,12 +199,14 @@ def _unseen_parts(source: IO[bytes]) -> tuple[set[int], set[int], dict[int, dict
     rows: set[int] = set()
     columns: set[int] = set()
     blanks: defaultdict[int, dict[int, Cell]] = defaultdict(dict)  # by row and column
-    row_number = 0
+    row_number = merged = 0
     for _event, element in iterparse(source):
         tag = element.tag.rpartition("}")[2]
         hidden = element.get("hidden") in ("1", "true")
         if tag == "col" and hidden:
-            columns.update(range(int(element.get("min")) - 1, min(int(element.get("max")), _MAX_COLUMNS)))
+            columns.update(
+                range(max(int(element.get("min")) - 1, 0), min(int(element.get("max")), _MAX_COLUMNS))
+            )
         elif tag == "c" and len(element) and element[0].tag.endswith("}f"):
             result = element.findtext("{*}v")
             if result is None or (not result and element.get("t") != "str"):
@@ -158,10 +214,15 @@ def _unseen_parts(source: IO[bytes]) -> tuple[set[int], set[int], dict[int, dict
                 blanks[area.min_row][area.min_col - 1] = Cell(uncomputed=True)
         elif tag == "mergeCell":
             area = CellRange(element.get("ref"))
-            for row in range(area.min_row, min(area.max_row, row_number))[:_MAX_FILLED_ROWS]:
-                blanks[row + 1][area.min_col - 1] = Cell(merged=True)
+            below = range(area.min_row, min(area.max_row, row_number))[:_MAX_FILLED_ROWS]
+            if (merged := merged + len(below)) > _MAX_FILLED_ROWS * _MAX_COLUMNS:
+                raise too_intricate()
+            for row in below:
+                blanks[row + 1][area.min_col - 1] = _MERGED
         elif tag == "row":
-            row_number = int(element.get("r", row_number + 1))
+            above, row_number = row_number, int(element.get("r", row_number + 1))
+            if not above < row_number <= _LAST_ROW:  # no spreadsheet would show it where it says
+                raise damaged()
             if hidden:
                 rows.add(row_number)
             element.clear()

@@ -1,21 +1,54 @@
 """A user's own rules: patterns, and words always or never to hide."""
 
 import re
+import time
 from collections.abc import Iterator
 
+import regex
+
+from flows.bounds import OverLimit
 from flows.pseudonymize.detect.folding import LETTER, Folded
 from flows.pseudonymize.detect.overlaps import merged, outside
 from flows.pseudonymize.spans import Rules, Span
+from flows.text import _
 
 _ALNUM = re.compile(rf"[{LETTER}\d]")
 _MADE_OF_WORDS = ("PERSON", "ADDRESS")
+# The processor time that a pattern may take over one document: many times what a sound one needs.
+_PATTERN_S = 2
+_PATTERN_S_PER_PASSAGE = 100e-6
+_PATTERN_S_PER_CHARACTER = 2e-6
+
+
+class _Pattern:
+    def __init__(self, kind: str, pattern: str) -> None:
+        self._kind, self._pattern = kind, regex.compile(pattern)
+        self._left_s: float = _PATTERN_S
+
+    def spans(self, text: str) -> list[Span]:
+        self._left_s += _PATTERN_S_PER_PASSAGE + _PATTERN_S_PER_CHARACTER * len(text)
+        started = time.thread_time()
+        try:
+            matches = self._pattern.finditer(text, timeout=max(self._left_s, 0))
+            return [Span(*match.span(), self._kind) for match in matches if match[0]]
+        except TimeoutError:
+            raise OverLimit(
+                _(
+                    "The pattern {kind} in signoff.toml is too slow on this text. An admin must simplify it: "
+                    "the usual cause is a repeat inside a repeat, such as {example}.",
+                    kind=self._kind,
+                    example=r"(\w+\s?)+",
+                )
+            ) from None
+        finally:
+            self._left_s -= time.thread_time() - started
 
 
 class Custom:
     """Takes and gives offsets in the original text."""
 
     def __init__(self, rules: Rules) -> None:
-        self._patterns = [(kind, re.compile(pattern)) for kind, pattern in rules.patterns.items()]
+        self._patterns = [_Pattern(kind, pattern) for kind, pattern in rules.patterns.items()]
         self._always = _phrases(rules.always)
         self._never = _phrases(rules.never)
         self._never_values = {_signs(Folded(value).text) for value in rules.never}
@@ -26,8 +59,8 @@ class Custom:
         return found if folded.text == original else found + folded.in_original(self._matches(folded.text))
 
     def _matches(self, text: str) -> Iterator[Span]:
-        for kind, pattern in self._patterns:
-            yield from (Span(*match.span(), kind) for match in pattern.finditer(text) if match[0])
+        for pattern in self._patterns:
+            yield from pattern.spans(text)
 
     def always(self, folded: Folded) -> list[Span]:
         return _occurrences(self._always, folded)

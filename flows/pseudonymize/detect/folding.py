@@ -5,6 +5,7 @@ import unicodedata
 from bisect import bisect_right
 from collections.abc import Iterable
 
+from flows.marks import without_floods
 from flows.pseudonymize.spans import Span
 
 # For character classes. Unlike \w these leave out Chinese, which puts no spaces around a value.
@@ -25,6 +26,7 @@ _INVISIBLE = "\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff"
 _ACCENTS = re.compile("[\u0300-\u036f]+")
 _TAKES_NO_ROOM = re.compile(f"[{_INVISIBLE}\u0300-\u036f]")
 _SHORTENED = re.compile(f"[{_INVISIBLE}]+|[{LETTER}][\u0300-\u036f]+")
+_LONGEST_LETTER = 31  # with its marks, by Unicode's rule for stream-safe text
 
 
 class Folded:
@@ -42,7 +44,7 @@ class Folded:
                 self.text = _SHORTENED.sub(self._shorten, self.text)
 
     def _shorten(self, match: re.Match[str]) -> str:
-        kept = unicodedata.normalize("NFC", match[0])[0] if match[0][0].isalpha() else ""
+        kept = unicodedata.normalize("NFC", match[0][:_LONGEST_LETTER])[0] if match[0][0].isalpha() else ""
         self._removed.append(self._removed[-1] + len(match[0]) - len(kept))
         self._places.append(match.end() - self._removed[-1])
         return kept
@@ -60,7 +62,7 @@ def bare(words: str) -> str:
     """In lower case and without accents: "Wiśniewski" as people type it in a hurry."""
     if words.isascii():
         return words.lower()
-    return _ACCENTS.sub("", unicodedata.normalize("NFKD", words.casefold().replace("ł", "l")))
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", without_floods(words).casefold().replace("ł", "l")))
 
 
 def any_of(words: str) -> str:

@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from lxml import etree
 
-from flows.files import damaged
+from flows.files import MAX_TAGS, damaged, too_intricate
 from flows.pseudonymize.formats.office import edit_runs, node_text, xml_safe
 from flows.pseudonymize.formats.package import Element, beside, remove
 from flows.pseudonymize.tokens import Edit, edited
@@ -18,6 +18,7 @@ ISO_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}(?: [0-9]{2}:[0-9]{2}:[0-9]{2}
 SPELLED_DATE = re.compile(r"(?i)\bDATE\( *([0-9]{4}) *, *([0-9]{1,2}) *, *([0-9]{1,2}) *\)")
 BUILT_IN_DATE_FORMATS = {14, 15, 16, 17, 22, *range(27, 32), 36, *range(50, 59)}
 FORMAT_LITERALS = re.compile(r'"[^"]*"|\[[^]]*\]|\\.')
+MAX_FORMAT_LENGTH = 255  # Excel's own limit
 LAST_DAY = 2_950_000
 DAY_S = 86_400
 # Excel's spelling of a control character. Each is read as blanks of the same length.
@@ -28,6 +29,7 @@ class Cells:
     def __init__(self, workbook: Element, styles: Element | None, strings: Element | None) -> None:
         self._strings = [] if strings is None else strings.findall("{*}si")
         self._texts = [_rich_text(item) for item in self._strings]
+        self._copied_tags = 0
         self._formats = {} if styles is None else dict(_number_formats(styles))
         from_1904 = any(p.get("date1904") in ("1", "true") for p in workbook.iterfind("{*}workbookPr"))
         self._epoch = datetime.fromisoformat("1904-01-01" if from_1904 else "1899-12-30")
@@ -58,6 +60,9 @@ class Cells:
             # Other cells may share the string under another header, so this one gets its own copy.
             own = etree.Element(beside(cell, "is"))
             own.extend(map(deepcopy, self._strings[self._index(value.text or "")]))
+            self._copied_tags += sum(1 for _ in own.iter())
+            if self._copied_tags > MAX_TAGS:
+                raise too_intricate()
             cell.replace(value, own)
             cell.set("t", kind := "inlineStr")
         elif kind == "str" and value is not None and cell.find("{*}f") is None and not restoring:
@@ -114,7 +119,7 @@ def _number_formats(styles: Element) -> Iterator[tuple[str, str]]:
     codes = {entry.get("numFmtId"): entry.get("formatCode", "") for entry in styles.iter("{*}numFmt")}
     codes |= {str(number): "d" for number in BUILT_IN_DATE_FORMATS if str(number) not in codes}
     for index, style in enumerate(styles.iterfind("{*}cellXfs/{*}xf")):
-        code = FORMAT_LITERALS.sub("", codes.get(style.get("numFmtId"), ""))
+        code = FORMAT_LITERALS.sub("", codes.get(style.get("numFmtId"), "")[:MAX_FORMAT_LENGTH])
         if re.search("[dy]", code, re.IGNORECASE):
             yield str(index), "date"
         elif re.fullmatch("[0 -]+", code):

@@ -2,7 +2,6 @@
 
 import posixpath
 import zipfile
-import zlib
 from collections.abc import Set
 from dataclasses import dataclass, field
 from io import BytesIO
@@ -15,6 +14,7 @@ from flows.files import damaged, open_archive
 
 Element: TypeAlias = etree._Element
 CONTENT_TYPES = "[Content_Types].xml"
+LIBXML_NO_MEMORY = 2
 
 
 @dataclass
@@ -104,19 +104,17 @@ class Package:
             )
             try:
                 root = etree.fromstring(self._read(name), parser)
-            except etree.XMLSyntaxError:
-                raise damaged() from None
+            except etree.XMLSyntaxError as error:
+                no_memory = error.code == LIBXML_NO_MEMORY  # type: ignore[attr-defined]
+                raise (MemoryError() if no_memory else damaged()) from None
             if root is None or root.getroottree().docinfo.doctype:  # type: ignore[union-attr]
                 raise damaged()
             self._trees[name] = root
         return self._trees[name]
 
     def _read(self, name: str) -> bytes:
-        try:
-            with self._archive.open(name) as entry:
-                return entry.read(self._archive.getinfo(name).file_size)
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError):
-            raise damaged() from None
+        with self._archive.open(name) as entry:
+            return entry.read(self._archive.getinfo(name).file_size)
 
 
 def _kind(relationship: Element) -> str:

@@ -45,8 +45,8 @@ def typed_cells(text: str) -> Iterator[tuple[int, Passage]]:
                 if any(map(str.isalnum, cell)):
                     rows[-1][column] = cell.strip()
                     starts.append(position + len(cell) - len(cell.lstrip()))
+                    check_size(0, count := count + 1)
                 position += len(cell) + 1
-            check_size(0, count := count + len(rows[-1]))
         if max(map(len, rows)) > 1:  # else the tabs only indent
             for start, (row, column, label) in zip(starts, labelled(rows), strict=True):
                 if field_meaning(label):

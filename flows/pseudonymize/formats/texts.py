@@ -79,9 +79,9 @@ class Csv(TextFile):
                 self.places.append((*match.span(1 if quoted else 2), quoted))
             column += 1
             if match[3] != self.delimiter:
-                check_size(0, max(len(self.places), len(rows)))
                 rows.append({})
                 column = 0
+            check_size(0, max(len(self.places), len(rows) - 1))
         for row, column, label in labelled(rows):
             self.add(rows[row][column], label)
 

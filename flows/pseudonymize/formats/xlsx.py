@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence, Set
 from functools import partial
 
+from flows.pseudonymize.formats.base import check_size
 from flows.pseudonymize.formats.cells import SPELLED_DATE, Cells, iso_date
 from flows.pseudonymize.formats.office import AUTHOR, LINKS_LEFT_OUT, Office, paragraphs, xml_safe
 from flows.pseudonymize.formats.package import Element, Package, Part, local, remove, remove_all, tags
@@ -49,6 +50,7 @@ REFERENCE = re.compile(
     r""""(?:[^"]|"")*+"|'(?P<quoted>(?:[^']|'')*+)'|\[(?P<column>(?:'.|[^][])*+)\]|(?P<word>[\w.]++)(?P<sheet>!)?"""
 )
 OTHER_FILE = re.compile(r"\[[0-9]+\][^!\"]{0,40}!|\|")
+ROW_NUMBER = re.compile("[0-9]{1,10}")
 MAX_SHEET_NAME = 31
 # Follows a formula's string that was a number. A lookup finds nothing unless it comes back as one.
 WAS_A_NUMBER = "   "
@@ -105,15 +107,17 @@ class Xlsx(Office):
     def _read_cells(self, sheet: Element) -> None:
         rows: list[Row] = []
         cells: list[Element] = []
-        previous = 0
+        previous = characters = 0
         for row in sheet.iterfind("{*}sheetData/{*}row"):
-            number = int(written) if (written := row.get("r", "")).isdecimal() else previous + 1
+            number = int(written) if ROW_NUMBER.fullmatch(written := row.get("r", "")) else previous + 1
             rows += [{}, {}] if number > previous + 1 else [{}]
             previous = number
             for column, cell in _columns(row):
-                if (text := self.cells.text(cell)).strip():
+                if (text := self.cells.text(cell)) and not text.isspace():
                     rows[-1][column] = text
                     cells.append(cell)
+                # Counted as they are read, since every cell may share one long string.
+                check_size(characters := characters + len(text), len(cells))
         previous = -1
         for cell, (index, column, label) in zip(cells, labelled(rows), strict=True):
             self.add_text(
