@@ -21,7 +21,7 @@ from bot.chat.routes import assemble
 from bot.chat.turn import Commands, Routes
 from bot.config import Config, read_config
 from bot.documents import door as documents
-from bot.engine import langgraph_patches
+from bot.engine import alerts, langgraph_patches
 from bot.engine.core import Engine, Flow, Tx
 from bot.engine.custom.loading import load_flows
 from bot.engine.node_threads import NODE_THREAD_LIMIT, NodeExecutor
@@ -68,10 +68,11 @@ async def open_engine(
     settings: Settings, clock: Callable[[], float] = time.time
 ) -> AsyncIterator[tuple[Engine, Routes]]:
     """The stored data and the flows, with nothing running."""
-    config, processes = read_config(settings.config_file), Processes()
+    config = read_config(settings.config_file)
+    processes = Processes(lambda sender_id, refusal: alerts.over_limit(engine, sender_id, refusal))
     flows, routes = load(settings, config)
     masker = documents.Detectors(config, processes)
-    engine = Engine(settings, config, open_database(settings, clock), flows, processes, masker)
+    engine: Engine = Engine(settings, config, open_database(settings, clock), flows, processes, masker)
     try:
         checkpointer = engine.database.checkpointer()
         for flow in flows.values():

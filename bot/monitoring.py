@@ -101,6 +101,8 @@ def monitoring_app(engine: Engine, pulse: Pulse) -> web.Application:
         await read(lambda tx: tx.fact("last_thread"))
         if pulse.silence_s > DEAF_LIMIT_S:
             raise web.HTTPServiceUnavailable(text=f"no updates from Telegram for {pulse.silence_s:.0f} s\n")
+        if lanes := engine.processes.jammed():
+            raise web.HTTPServiceUnavailable(text=f"file work is jammed: {', '.join(lanes)}\n")
         return web.Response(text="ok\n")
 
     async def metrics(_request: web.Request) -> web.Response:

@@ -43,7 +43,7 @@ async def restore(turn: Turn) -> Effect:
     thread_name, words = turn.words(1)
     name, data, _ids = await _subject(turn, words)
     thread, mapping = await turn.engine.read(lambda tx: flow.mapping_for(tx, thread_name, turn.sender_id))
-    restored = await turn.engine.processes.run(restore, data, name, mapping)
+    restored = await turn.engine.processes.run(restore, data, name, mapping, sender_id=turn.sender_id)
     if restored == data:
         raise Refusal(
             _("That has no tokens from {thread}, so there is nothing to restore.", thread=thread.id)

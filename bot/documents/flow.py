@@ -1,5 +1,6 @@
 """The pseudonymization flow, plugged into the engine."""
 
+import asyncio
 import hashlib
 import json
 import os
@@ -10,19 +11,23 @@ from typing import Any, TypeVar, TypeVarTuple
 from bot.engine import outbox, threads
 from bot.engine.approvals.cards import headline
 from bot.engine.core import Completion, Flow, Request, Run, Tx
+from bot.engine.processes import Lane
 from bot.engine.values import clip
 from bot.findings import Findings
 from bot.settings import Settings
-from bot.store import files
+from bot.store import files, tables
 from bot.store.shapes import Button
 from bot.store.tables import Thread
-from flows.pseudonymize import graph, review
+from flows.pseudonymize import document, graph, review
 from flows.text import Refusal, Text, _, block, join, plain, plural
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 NAME = "pseudonymize"
 MESSAGE_LIMIT = 3500
+LANE = Lane("documents", 2, document.LIMITS)
+QUEUE_LIMIT = 20  # for one person, since each waiting document holds its bytes and a place among the runs
+STOP_CHECK_S = 1
 
 
 def request_for(name: str, data: bytes) -> Request:
@@ -35,6 +40,11 @@ def request_for(name: str, data: bytes) -> Request:
         title = plural("A text of {count} character", "A text of {count} characters", len(data.decode()))
 
     def store(tx: Tx, thread: Thread) -> None:
+        in_work = tx.find(tables.threads, state="running", flow=NAME, requester_id=thread.requester_id)
+        if len(in_work) > QUEUE_LIMIT:
+            raise Refusal(
+                _("I'm still working on {count} of your documents. Send this one later.", count=QUEUE_LIMIT)
+            )
         files.keep(tx, thread.id, "source", name, data)
         files.keep(tx, thread.id, "corrections", "", b'{"hide": [], "show": []}')
 
@@ -64,6 +74,10 @@ def as_message_or_file(
     return None, outbox.attach(tx, PurePath(name).name or f"{thread.id}.txt", data, thread.id)
 
 
+class Withdrawn(Exception):
+    """Ends the step of a thread that was cancelled, so that the engine can end the thread."""
+
+
 class _Desk:
     def __init__(self, run: Run) -> None:
         self._run = run
@@ -80,7 +94,15 @@ class _Desk:
         }
 
     async def compute(self, function: Callable[[*Args], T], *args: *Args) -> T:
-        return await self._run.engine.processes.run(function, *args)
+        engine, sender_id = self._run.engine, self._run.thread.requester_id
+        job = asyncio.create_task(engine.processes.run(function, *args, lane=LANE, sender_id=sender_id))
+        try:
+            while not (await asyncio.wait([job], timeout=STOP_CHECK_S))[0]:
+                if await engine.read(lambda tx: tx.one(tables.threads, id=self.thread_id).stop):
+                    raise Withdrawn
+        finally:
+            job.cancel()
+        return job.result()
 
     async def report(self, progress: Text) -> None:
         text = headline(progress, self.thread_id)

@@ -1,56 +1,99 @@
-"""Worker processes for work that would hold the interpreter lock, and with it everyone's taps."""
+"""Shares out worker processes, for work that would hold the interpreter lock and with it everyone's taps."""
 
 import asyncio
-import logging
-import multiprocessing
-import os
-import signal
-import threading
-import warnings
-from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+import time
+from collections import defaultdict
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import partial
 from typing import TypeVar, TypeVarTuple
+
+from bot.engine.worker_process import WorkerProcess
+from flows.bounds import Limits, OverLimit
+from flows.text import Text
 
 T = TypeVar("T")
 Args = TypeVarTuple("Args")
 
-PROCESS_LIMIT = 3
+IDLE_LIMIT = 2
+RETIRE_AFTER_S = 10  # a long job leaves its process large, and starting another costs little beside it
+JAMMED_AFTER_S = 120
 
 
-def _follow_parent() -> None:
-    def watch() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(0)
+@dataclass(eq=False)
+class Lane:
+    """A kind of work with processes of its own, so that it never waits for another kind."""
 
-    threading.Thread(target=watch, daemon=True).start()
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.nice(10)
-    # File parsers quote the text that they stumble over.
-    logging.disable()
-    warnings.simplefilter("ignore")
+    name: str
+    places: int
+    limits: Limits
+
+
+REPLIES = Lane("replies", 3, Limits(time_s=180))  # what someone is waiting for in the chat
+BANK = Lane("bank", 2, Limits(time_s=180))
 
 
 class Processes:
     """Starts its processes at first use, so that a bot that needs none pays for none."""
 
-    def __init__(self) -> None:
-        self._pool: ProcessPoolExecutor | None = None
+    def __init__(self, alert: Callable[[int | None, Text], Awaitable[None]]) -> None:
+        """`alert` is told whose job passed a limit, and what they were told."""
+        self._alert = alert
+        self._idle: list[WorkerProcess] = []
+        self._busy: set[WorkerProcess] = set()
+        self._places: dict[Lane, asyncio.Semaphore] = {}
+        self._turns: defaultdict[tuple[Lane, int | None], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._waiting: list[tuple[float, Lane]] = []  # for a place, and since when
 
-    async def run(self, function: Callable[[*Args], T], *args: *Args) -> T:
-        if not (pool := self._pool):
-            spawn = multiprocessing.get_context("spawn")
-            pool = self._pool = ProcessPoolExecutor(PROCESS_LIMIT, spawn, _follow_parent)
+    async def run(
+        self, function: Callable[[*Args], T], *args: *Args, lane: Lane = REPLIES, sender_id: int | None = None
+    ) -> T:
+        """Raises OverLimit past the lane's limits. Cancelling it kills the job."""
         try:
-            return await asyncio.get_running_loop().run_in_executor(pool, function, *args)
-        except BrokenProcessPool:
-            if self._pool is pool:
-                self._pool = None
+            # One job for each person at a time, so that nobody can take every place.
+            async with self._turns[lane, sender_id], self._place(lane):
+                return await self._call(partial(function, *args), lane.limits)
+        except OverLimit as refusal:
+            await self._alert(sender_id, refusal.text)
             raise
 
+    def jammed(self) -> list[str]:
+        """The lanes in which a job has long been waiting behind other people's."""
+        now = time.monotonic()
+        return sorted({lane.name for since, lane in self._waiting if now - since > JAMMED_AFTER_S})
+
     def close(self) -> None:
-        if pool := self._pool:
-            for process in list(pool._processes.values()):
-                process.kill()  # they only compute, so nothing is lost
-            pool.shutdown(cancel_futures=True)
+        for worker in [*self._idle, *self._busy]:
+            worker.kill()
+
+    @asynccontextmanager
+    async def _place(self, lane: Lane) -> AsyncIterator[None]:
+        places = self._places.setdefault(lane, asyncio.Semaphore(lane.places))
+        self._waiting.append(waiter := (time.monotonic(), lane))
+        try:
+            await places.acquire()
+        finally:
+            self._waiting.remove(waiter)
+        try:
+            yield
+        finally:
+            places.release()
+
+    async def _call(self, job: Callable[[], T], limits: Limits) -> T:
+        self._idle = [worker for worker in self._idle if worker.alive]
+        worker = self._idle.pop() if self._idle else WorkerProcess()
+        self._busy.add(worker)
+        started, reusable = time.monotonic(), False
+        try:
+            outcome = await worker.call(job, limits)
+            reusable = time.monotonic() - started < RETIRE_AFTER_S
+        finally:
+            self._busy.remove(worker)
+            if reusable and len(self._idle) < IDLE_LIMIT:
+                self._idle.append(worker)
+            else:
+                worker.kill()
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome

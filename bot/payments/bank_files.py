@@ -10,6 +10,7 @@ from sqlalchemy import func, select
 
 from bot.engine import outbox
 from bot.engine.core import Engine, Tx
+from bot.engine.processes import BANK
 from bot.payments import moves, pausing
 from bot.payments.moves import Cause
 from bot.payments.tables import BankFile, bank_files, payments
@@ -98,7 +99,7 @@ async def write_ahead(engine: Engine) -> Plan | None:
     """Writes a large file outside any transaction, so that nobody's tap waits for it."""
     if not (plan := await engine.read(_plan)) or len(plan.entries) <= SMALL:
         return None
-    return plan._replace(data=await engine.processes.run(_writer(plan)))
+    return plan._replace(data=await engine.processes.run(_writer(plan), lane=BANK))
 
 
 def _still_holds(tx: Tx, plan: Plan) -> bool:

@@ -8,6 +8,8 @@ import pytest
 from typer.testing import CliRunner
 
 from bot.cli import app
+from flows.bounds import Limits
+from flows.pseudonymize import document
 from flows.text import Refusal
 
 ORIGINAL = "PESEL 44051401359\r\njan@firma.pl, zażółć\r\n".encode()
@@ -121,3 +123,17 @@ def test_the_local_commands_load_nothing_of_the_bot():
     imported = {line.rpartition("|")[2].strip() for line in finished.stderr.decode().splitlines()}
     assert finished.stdout == HIDDEN
     assert not imported & {"langgraph", "telegram", "sqlalchemy", "lxml", "pypdf"}
+
+
+@pytest.mark.parametrize("command", ["pseudonymize in.txt -o out.txt", "restore in.txt --mapping map.json"])
+def test_a_command_past_a_limit_is_refused_and_writes_nothing(monkeypatch, command):
+    def spin(*_arguments, **_options):
+        while True:
+            pass
+
+    Path("map.json").write_text("{}")
+    monkeypatch.setattr(document, "open_document", spin)
+    monkeypatch.setattr(document, "LIMITS", Limits(time_s=600, memory_mb=1))
+    with pytest.raises(Refusal, match="over 1 MB of memory"):
+        signoff(command)
+    assert contents().keys() == {"in.txt", "map.json"}

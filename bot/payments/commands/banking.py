@@ -5,6 +5,7 @@ from functools import partial
 from bot.chat.turn import Effect, Turn, number
 from bot.engine import outbox, threads
 from bot.engine.core import Tx
+from bot.engine.processes import BANK
 from bot.payments import bank_files, pausing, settling, standing, statements, tables
 from bot.payments.tables import BankFile
 from bot.store import audit
@@ -122,7 +123,8 @@ def settle(tx: Tx, turn: Turn) -> Text:
 async def statement(turn: Turn) -> Effect:
     if not (message := turn.with_file) or not message.document:
         raise Refusal(_("Send a camt.053 or MT940 file from your bank, with this command as its caption."))
-    entries = await turn.engine.processes.run(read_statement, await turn.download(message.document))
+    data = await turn.download(message.document)
+    entries = await turn.engine.processes.run(read_statement, data, lane=BANK, sender_id=turn.sender_id)
 
     findings = await statements.reconcile(turn.engine, entries, turn.sender_id)
     text, sheet = await turn.engine.read(

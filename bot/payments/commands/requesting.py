@@ -65,7 +65,9 @@ async def _batch(turn: Turn, document: Document, pending: Pending) -> Effect:
     if turn.args and len(named) != 1:  # such as "only the first row", which can't be followed
         pending["must_confirm"] = pending["unread_caption"] = True
     rules = (named[0] if len(named) == 1 else settings.default_currency, on_file, rail_for(settings).fit)
-    rows = await engine.processes.run(read_batch, data, document.file_name or "", *rules)
+    rows = await engine.processes.run(
+        read_batch, data, document.file_name or "", *rules, sender_id=turn.sender_id
+    )
     pending["rows"] = [(row, payment) for row, payment in rows]
     if pending["must_confirm"]:
         return lambda tx: _ask_to_confirm(tx, turn, pending)

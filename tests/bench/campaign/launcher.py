@@ -81,7 +81,7 @@ def launch(plan):
     logging.getLogger("bot.app").addFilter(note_start)
     if not plan.uses_pool:
         # The pool's processes take longer to load their dictionaries than most lives last.
-        Processes.run = lambda _self, function, *args: asyncio.to_thread(function, *args)
+        Processes.run = lambda _self, function, *args, **_lane: asyncio.to_thread(function, *args)
     if plan.without:
         safeguards.REMOVALS[plan.without]()
     points.install(plan)
