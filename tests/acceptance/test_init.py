@@ -3,7 +3,9 @@
 import asyncio
 import os
 import pty
+import re
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -100,3 +102,17 @@ async def test_init_again_asks_nothing_keeps_the_data_and_voids_the_earlier_link
     )
     await office.stranger.says(invitation(second))
     assert "paid" in (await office.stranger.says("/status pay-1")).text
+
+
+async def test_the_docker_recipe_keeps_the_key_out_of_the_volume_of_the_data(closed_office, tmp_path_factory):
+    office, root = closed_office, tmp_path_factory.mktemp("container")
+    manual = (Path(__file__).parents[2] / "docs/deployment.md").read_text()
+    env = {name: f"{root}{path}" for name, path in re.findall(r"^ENV (\w+)=(\S+)", manual, re.MULTILINE)}
+    start_from_nothing(office)
+
+    status, _output = await office.command("init", stdin=office.telegram.token.encode(), env=env)
+
+    assert status == 0 and not list(office.folder.rglob("*.key"))
+    (key,) = root.rglob("*.key")
+    for command in re.findall(r"^docker run .*", manual, re.MULTILINE):
+        assert key.is_relative_to(f"{root}{re.search(r'-v signoff-key:([^ ]+)', command)[1]}")
