@@ -82,7 +82,9 @@ class CustomFlow(Section):
     group: str | None = None
     approve: Any = "approved"
     reject: Any = None  # TOML has no null, so None means absent
-    guard_time_travel: bool = False
+    inputs: list[str] | None = None
+    may_change: list[str] = []
+    guard_time_travel: bool = True
     context: dict[str, Any] = {}
 
 

@@ -8,6 +8,7 @@ from flows.text import Part, Refusal, Text, _
 
 CARD = "signoff_card"
 SEED = "signoff_seed"
+TOOL_CALL = "signoff_tool_call"  # the name of the task in which one of a ToolNode's several calls runs
 APPROVE, REJECT = _("✅ Approve"), _("❌ Reject")
 
 
@@ -52,7 +53,6 @@ class Card(TypedDict):
     binds: NotRequired[str]  # a digest of what an approval is for
     private: NotRequired[bool]  # can't be forwarded or saved
     shown: NotRequired[dict[str, str]]  # set by Signoff: fingerprints of the payload's keys
-    varies: NotRequired[list[str]]  # set by Signoff: those that change from run to run
 
 
 def card(question: Card) -> dict[str, Card]:
@@ -80,6 +80,7 @@ def idempotency_key(*parts: object) -> str:
     config = get_config()
     ids = config["configurable"]
     nodes = [level.partition(":")[0] for level in ids["checkpoint_ns"].split("|")]
+    nodes = [node for node in nodes if node != TOOL_CALL]
     if not parts and config["metadata"]["langgraph_path"][0] == "__pregel_push":
         raise Stuck(
             _(

@@ -2,7 +2,6 @@
 
     [flows.order]
     graph = "flows.order:graph"
-    guard_time_travel = true
 
 Try `/order item=Desk amount=900`, and add `outage_s=10` to see a failed shipment retried.
 The shop behind it is pretend: its three calls are where a real one would reach its own systems.
@@ -46,6 +45,7 @@ def approve(state: State) -> dict[str, Any]:
 
 def charge(state: State) -> dict[str, Any]:
     # A crash can repeat this node. A card processor that is given the same key charges once.
+    # A fork keeps the key too, so changing the amount of a finished order charges nothing more.
     return {"charge_id": f"ch_{idempotency_key()[:10]}", "charged_at": time.time()}
 
 

@@ -3,10 +3,10 @@
 import asyncio
 import operator
 import sys
+import time
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from functools import partial
 from typing import Annotated, Any, Literal, TypedDict
 
 from langgraph.channels import DeltaChannel
@@ -30,8 +30,16 @@ class State(TypedDict, total=False):
     result: Any
 
 
-def chain(*nodes, state=State):
-    builder = StateGraph(state).add_sequence(nodes)
+class Request(State):
+    """Every key, so that a test can start a graph in any state."""
+
+
+def blank(**options):
+    return StateGraph(State, input_schema=Request, **options)
+
+
+def chain(*nodes, state=None):
+    builder = (StateGraph(state) if state else blank()).add_sequence(nodes)
     return builder.add_edge(START, next(iter(builder.nodes)))
 
 
@@ -115,7 +123,7 @@ def quote(amount):
 
 
 @entrypoint()
-def functional(request):
+def functional(request: Request):
     price = quote(request["amount"]).result()
     interrupt(f"Buy for {price}?")
     SHOP.call("buy", price)
@@ -136,7 +144,7 @@ def asker(name):
 
 
 def fan_out(*nodes):
-    builder = StateGraph(State).add_node(pay)
+    builder = blank().add_node(pay)
     for name, node in nodes:
         builder.add_node(name, node).add_edge(START, name)
     return builder.add_edge([name for name, _node in nodes], "pay")
@@ -147,6 +155,10 @@ def revise(state) -> Command[Literal["revise", "pay"]]:
     if answer == "send":
         return Command(goto="pay")
     return Command(goto="revise", update={"amount": state["amount"] - 10})
+
+
+def triage(state):
+    return Command(goto="look_up")
 
 
 class Verdict(BaseModel):
@@ -166,7 +178,7 @@ def ask_requester(state):
 clarify = chain(ask_requester, review, pay)
 twice = chain(ask_twice)
 parallel = fan_out(asker("legal"), asker("finance"))
-haggle = StateGraph(State).add_node(revise).add_node(pay).add_edge(START, "revise")
+haggle = blank().add_node(revise).add_node(pay).add_edge(START, "revise")
 nested = chain(("desk", chain(look_up, review).compile()), pay)
 remembering = chain(("desk", chain(look_up, review).compile(checkpointer=True)), pay)
 nested_before = chain(("desk", before))
@@ -174,7 +186,7 @@ called = chain(("desk", lambda state: before.invoke(state)))
 form = chain(("ask", lambda state: {"result": repr(interrupt("Raise it?", response_schema=Verdict))}))
 write_off = chain(ask_cfo, pay)
 
-each = StateGraph(State).add_node("item", lambda state: review(state) and SHOP.charge(state["amount"], state))
+each = blank().add_node("item", lambda state: review(state) and SHOP.charge(state["amount"], state))
 each.add_conditional_edges(START, lambda state: [Send("item", {"amount": n}) for n in state["payload"]])
 
 
@@ -189,17 +201,6 @@ def review_if_large(state):
     return review(state) if state["large"] else {}
 
 
-class Desk:
-    def __init__(self):
-        self.handlers = {"refund": review_if_large}
-
-    def handle(self, state, kind):
-        return self.handler(kind)(state)
-
-    def handler(self, kind):
-        return self.handlers[kind]
-
-
 def routed_by(is_large):
     builder = chain(classify, look_up).add_node(review).add_node(pay).add_edge("review", "pay")
     return builder.add_conditional_edges("look_up", is_large, {True: "review", False: "pay"})
@@ -207,10 +208,10 @@ def routed_by(is_large):
 
 flagged = routed_by(lambda state: state["large"])
 routed = routed_by(lambda state: state["amount"] > 500)
+jumping = chain(classify, triage).add_node(look_up).add_node(pay).add_edge("look_up", "pay")
 gated = chain(classify, review_if_large, pay)
 DESKS = {"gated": chain(review_if_large).compile()}
 delegated = chain(classify, ("desk", lambda state: DESKS["gated"].invoke(state)), pay)
-hidden = chain(classify, ("desk", partial(Desk().handle, kind="refund")), pay)
 
 
 # Failures
@@ -256,8 +257,8 @@ exiting = chain(("leave", lambda state: sys.exit(1)))
 unstorable = chain(("open", lambda state: SHOP.call("open") or {"payload": object()}))
 endless = chain(look_up).add_conditional_edges("look_up", lambda state: "look_up", ["look_up", END])
 endless = endless.compile().with_config(recursion_limit=30)
-keyless = StateGraph(State).add_node(pay).add_conditional_edges(START, lambda _: Send("pay", {"amount": 1}))
-persistent = StateGraph(State).add_edge(START, "pay")
+keyless = blank().add_node(pay).add_conditional_edges(START, lambda _: Send("pay", {"amount": 1}))
+persistent = blank().add_edge(START, "pay")
 persistent.add_node(pay, retry_policy=RetryPolicy(initial_interval=0, jitter=False))
 
 
@@ -267,7 +268,7 @@ renamed = chain(look_up, ("check", review), pay, notify)
 extended = chain(look_up, review, classify, pay, notify)
 nested_renamed = chain(("desk", chain(look_up, ("check", review)).compile()), pay)
 parallel_renamed = fan_out(asker("legal"), asker("money"))
-each_renamed = StateGraph(State).add_node("line", review).add_edge(START, "line")
+each_renamed = blank().add_node("line", review).add_edge(START, "line")
 DESKS |= {"old": chain(look_up, review).compile(), "new": chain(look_up, ("check", review)).compile()}
 looked_up = chain(("desk", lambda state: DESKS["old"].invoke(state)), pay)
 looked_up_renamed = chain(("desk", lambda state: DESKS["new"].invoke(state)), pay)
@@ -283,7 +284,14 @@ def quote_and_ask(state):
     return {"amount": amount}
 
 
+def ask_with_time(state):
+    interrupt({"amount": SHOP.price, "asked_at": time.monotonic_ns()})
+    return {"amount": SHOP.price}
+
+
 quoted = chain(quote_and_ask, pay)
+quoted_twice = chain(("ask", lambda state: [quote_and_ask(state), interrupt("Sure?")][0]), pay)
+stamped = chain(ask_with_time, pay)
 
 
 @entrypoint()
@@ -301,7 +309,7 @@ def name_models(state, runtime):
     return {"result": f"{runtime.context.writer} and {runtime.context.judge}"}
 
 
-modelled = StateGraph(State, context_schema=Models).add_node(name_models).add_edge(START, "name_models")
+modelled = blank(context_schema=Models).add_node(name_models).add_edge(START, "name_models")
 
 
 def last_words(state):

@@ -3,6 +3,7 @@
 Every release runs a copy of this file, so it imports nothing from Signoff or from the tests.
 """
 
+import time
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import Enum
@@ -77,7 +78,6 @@ def ask_twice(state: State):
 paint = chain(State, ask_twice)
 
 
-# Async, so that they reach interrupt() in a fixed order. Plain tools race for the answers in f759198.
 @tool
 async def book_flight():
     """Books a flight."""
@@ -106,3 +106,20 @@ def sum_up(state: Trip):
 
 
 trip = chain(Trip, plan, ("tools", ToolNode([book_flight, book_hotel])), sum_up)
+
+
+@tool
+def wire(amount: int):
+    """Sends money."""
+    time.sleep(0.05 if amount > 5 else 0)  # so that the first card is always for 5
+    interrupt({"question": "Wire this?", "amount": amount})
+    record(f"wired {amount}")
+    return f"wired {amount}"
+
+
+def plan_wires(state: Trip):
+    calls = [{"name": "wire", "args": {"amount": a}, "id": str(n)} for n, a in enumerate([5, 50000, 5])]
+    return {"messages": [AIMessage("", tool_calls=calls)]}
+
+
+wires = chain(Trip, plan_wires, ("tools", ToolNode([wire])), sum_up)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from bot.chat.commands import basics, conversation, deciding, inspecting, staff, travelling
+from bot.chat.commands import basics, conversation, deciding, inspecting, previewing, staff, travelling
 from bot.chat.turn import Command, Commands, Handler, Routes, Turn, split_command, text_of
 from bot.engine.core import Flow, Tx
 from bot.engine.decisions import TOO_OLD
@@ -50,6 +50,7 @@ OWN_COMMANDS: Commands = {
 OWN_BUTTONS: dict[str, tuple[Handler, Role]] = {
     "vote": (deciding.tap, "requester"),
     "sure": (deciding.tap, "requester"),
+    "typed": (previewing.confirm, "requester"),
     "show": (deciding.show, "requester"),
     "pending": (deciding.pending, "approver"),
     "forward": (conversation.confirm_forwarded, "requester"),

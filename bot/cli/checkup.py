@@ -89,8 +89,9 @@ class Checkup(Findings):
     def _check_flows(self, config: Config) -> None:
         for name, entry in config.flows.items():
             with self.check("flows"):  # one at a time, so that each broken one is named
-                load(self._settings, config.model_copy(update={"flows": {name: entry}}))
+                flows, _routes = load(self._settings, config.model_copy(update={"flows": {name: entry}}))
                 self.ok("flows", f"/{name} loads")
+                flows[name].check_settings(self, self._settings)
 
     def _check_data(self, config: Config | None) -> dict[int, str]:
         """Returns the approvers and admins, by id."""

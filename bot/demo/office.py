@@ -58,7 +58,6 @@ steps = [{{ group = "managers" }}]
 
 [flows.order]
 graph = "flows.order:graph"
-guard_time_travel = true
 """
 START_WITHIN_S = 60
 

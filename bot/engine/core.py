@@ -134,7 +134,10 @@ class Flow:
     group: str | None = None
     approve: object = "approved"
     reject: object = None
-    guard_time_travel: bool = False
+    inputs: Sequence[str] | None = None
+    may_change: Sequence[str] = ()
+    guard_time_travel: bool = True
+    module: str = ""  # the one that a user's graph came from
     # Its titles, comments and reasons are business records, which the purge leaves.
     on_record: bool = False
     # What people say about its threads may quote a secret, and is never recorded.

@@ -3,32 +3,56 @@
 `apply` changes what LangGraph has no setting for. It also reaches graphs that were imported before it.
 """
 
-from collections import Counter
+import asyncio
+import concurrent.futures
+import copy
+import dataclasses
+import importlib
+import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from contextvars import ContextVar
+from enum import Enum
+from itertools import count, takewhile
 from types import FunctionType
-from typing import Any, Protocol
+from typing import Any
 
 import ormsgpack
 from langgraph import types
 from langgraph._internal import _serde
-from langgraph._internal._constants import CONFIG_KEY_CHECKPOINT_NS, CONFIG_KEY_SCRATCHPAD, TASKS
+from langgraph._internal._constants import (
+    CONFIG_KEY_CALL,
+    CONFIG_KEY_CHECKPOINT_NS,
+    CONFIG_KEY_CHECKPOINTER,
+    CONFIG_KEY_SCRATCHPAD,
+    TASKS,
+)
 from langgraph.checkpoint.base import Checkpoint, PendingWrite
 from langgraph.checkpoint.base import id as checkpoint_ids
-from langgraph.checkpoint.serde import _msgpack
+from langgraph.checkpoint.serde import _msgpack, jsonplus
 from langgraph.checkpoint.serde.jsonplus import EXT_DELTA_SNAPSHOT, JsonPlusSerializer
 from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.config import get_config
-from langgraph.errors import GraphBubbleUp
+from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
+from langgraph.prebuilt import tool_node
 from langgraph.pregel import _loop, _runner
 from langgraph.pregel._task_status import CONTROL_WRITES
+from langgraph.runtime import get_runtime
+from pydantic import TypeAdapter, ValidationError
 
-from flows.kit import Stuck
+from bot.engine.custom.binding import Watch, fingerprints
+from bot.engine.custom.imports import FILE_MODULE
+from bot.engine.custom.inputs import problem
+from flows.kit import TOOL_CALL, Stuck
 from flows.text import _
+
+TOOL_THREAD_LIMIT = 512  # for one ToolNode's calls, and the tasks that they start
 
 _stock_commit = _runner.PregelRunner.commit
 _stock_first = _loop.PregelLoop._first
 _stock_interrupt = FunctionType(types.interrupt.__code__, vars(types))
+_stock_tools = FunctionType(tool_node.ToolNode._func.__code__, vars(tool_node))
+_stock_async_tools = FunctionType(tool_node.ToolNode._afunc.__code__, vars(tool_node))
 
 
 def apply() -> None:
@@ -39,9 +63,13 @@ def apply() -> None:
         (_runner, "_should_stop_others", _let_siblings_finish),
         (_runner.PregelRunner, "commit", _commit_no_half_result),
         (_loop.PregelLoop, "_first", _check_checkpoint_first),
-        # The function's body is replaced, since a graph may already hold the function itself.
+        # These functions' bodies are replaced, since a graph may already hold the functions themselves.
         (types, "_watched_interrupt", _watched_interrupt),
         (types.interrupt, "__code__", _interrupt.__code__),
+        (tool_node, "_run_calls", _run_calls),
+        (tool_node.ToolNode._func, "__code__", _tools.__code__),
+        (tool_node, "_await_calls", _await_calls),
+        (tool_node.ToolNode._afunc, "__code__", _async_tools.__code__),
     ]
     for owner, name, value in changes:
         setattr(owner, name, value)
@@ -101,30 +129,216 @@ def allowed_types(graph: Any) -> set[tuple[str, ...]]:
     return set(graph._serde_allowlist or _serde.build_serde_allowlist(channels=graph.channels))
 
 
-class Watcher(Protocol):
-    calls: Counter[object]  # of interrupt(), by attempt at a node
+# Answers
 
-    def may_answer(self, interrupt_id: str, payload: object) -> bool: ...
-
-
-watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
+watcher: ContextVar[Watch | None] = ContextVar("watcher", default=None)
+_watch_lock = threading.Lock()  # nodes ask from many threads
 
 
 def _interrupt(value: object, *, response_schema: object = None) -> object:
     return _watched_interrupt(value, response_schema)
 
 
-def _watched_interrupt(value: object, response_schema: object) -> object:
-    """LangGraph hands an answer over even if the node now asks about something else."""
-    if watch := watcher.get():
-        config = get_config()["configurable"]
-        scratchpad = config[CONFIG_KEY_SCRATCHPAD]
-        index = watch.calls[scratchpad.interrupt_counter]
-        watch.calls[scratchpad.interrupt_counter] += 1
-        interrupt_id = types._interrupt_id(config[CONFIG_KEY_CHECKPOINT_NS], index)
-        if index < len(scratchpad.resume) and not watch.may_answer(interrupt_id, value):
-            del scratchpad.resume[index:]  # so that LangGraph asks again
-    return _stock_interrupt(value, response_schema=response_schema)
+def _answered(watch: Watch, task: str) -> list[str]:
+    """The ids of a task's answers. LangGraph numbers its questions by how many it has."""
+    return list(takewhile(watch.answers.__contains__, (types._interrupt_id(task, n) for n in count())))
+
+
+def _next_in_attempt(watch: Watch, config: dict[str, Any]) -> int:
+    """Counts from 0 in each attempt at a task."""
+    if not (number := config[CONFIG_KEY_SCRATCHPAD].interrupt_counter()):
+        watch.start_again(config[CONFIG_KEY_CHECKPOINT_NS])
+    return int(number)
+
+
+def _watched_interrupt(value: object, response_schema: Any) -> object:
+    """LangGraph hands an answer to whichever call comes next, whatever that one asks about."""
+    if not (watch := watcher.get()):
+        return _stock_interrupt(value, response_schema=response_schema)
+    config = get_config()["configurable"]
+    task = config[CONFIG_KEY_CHECKPOINT_NS]
+    node, _bar, name = task.rpartition("|")
+    own = _answered(watch, task)
+    # A thread that began to wait under 0.1.0 was asked in the name of the whole ToolNode.
+    inherited = _answered(watch, node) if name.startswith(f"{TOOL_CALL}:") else []
+    if not own and not inherited:
+        return _stock_interrupt(value, response_schema=response_schema)
+
+    serde = config[CONFIG_KEY_CHECKPOINTER].serde
+    as_shown = serde.loads_typed(serde.dumps_typed(value))  # a card is made from the checkpoint's copy
+    adapter = None if isinstance(response_schema, dict | None) else TypeAdapter(response_schema)
+    new_id = types._interrupt_id(task, len(own))
+    with _watch_lock:
+        _next_in_attempt(watch, config)
+        if not (key := watch.take(task, [*inherited, *own], as_shown)):
+            watch.asked[new_id] = (fingerprints(as_shown), own)
+    if key:
+        answer = copy.deepcopy(watch.answers[key].value)
+        try:
+            return adapter.validate_python(answer) if adapter else answer
+        except ValidationError as error:
+            watch.unfit[key] = problem(error)
+    schema = adapter.json_schema() if adapter else response_schema
+    raise GraphInterrupt((types.Interrupt(value, new_id, response_schema=schema),))
+
+
+# Tool calls. Those of a ToolNode share a task, so each would run again whenever a sibling is answered.
+# Here each is a task of its own, like a `@task`, with its own questions and its own saved result.
+
+
+def _tools(self: Any, input: Any, config: Any, runtime: Any) -> Any:
+    return _run_calls(self, input, config, runtime)
+
+
+async def _async_tools(self: Any, input: Any, config: Any, runtime: Any) -> Any:
+    return await _await_calls(self, input, config, runtime)
+
+
+def _run_calls(node: Any, given: Any, config: Any, runtime: Any) -> Any:
+    if not (calls := _ToolCalls.of(node, given, config)):
+        return _stock_tools(node, given, config, runtime)
+
+    def run(alone: Any) -> object:
+        with calls.as_part_of_the_node():
+            return calls.saved(_stock_tools(alone, given, get_config(), get_runtime()))
+
+    for started in calls.start(run):
+        concurrent.futures.wait(started)
+    return calls.outcome()
+
+
+async def _await_calls(node: Any, given: Any, config: Any, runtime: Any) -> Any:
+    if not (calls := _ToolCalls.of(node, given, config)):
+        return await _stock_async_tools(node, given, config, runtime)
+
+    async def run(alone: Any) -> object:
+        with calls.as_part_of_the_node():
+            return calls.saved(await _stock_async_tools(alone, given, get_config(), get_runtime()))
+
+    for started in calls.start(run):
+        await asyncio.gather(*started, return_exceptions=True)
+    return calls.outcome()
+
+
+class _ToolCalls:
+    @classmethod
+    def of(cls, node: Any, given: Any, config: Any) -> "_ToolCalls | None":
+        if (watch := watcher.get()) and CONFIG_KEY_CALL in config.get("configurable", {}):
+            calls, kind = node._parse_input(given)
+            return cls(watch, node, calls, kind, config) if len(calls) > 1 else None
+        return None
+
+    def __init__(self, watch: Watch, node: Any, calls: list[Any], kind: str, config: Any) -> None:
+        self._watch, self._node, self._calls, self._kind, self._config = watch, node, calls, kind, config
+        self._task: str = config["configurable"][CONFIG_KEY_CHECKPOINT_NS]
+        self._futures: list[Any] = []
+        # The node holds one of the graph's `max_concurrency` places, and its calls mustn't queue for that.
+        self._executor = copy.copy(config["configurable"][CONFIG_KEY_CALL].keywords["submit"]().__self__)
+        self._executor.semaphore = None
+        self._executor.executor = concurrent.futures.ThreadPoolExecutor(TOOL_THREAD_LIMIT, "tool")
+
+    def start(self, run: Any) -> Iterator[list[Any]]:
+        """Yields the futures to wait for before more are started."""
+        run.__name__ = TOOL_CALL
+        with _watch_lock:
+            numbers = [_next_in_attempt(self._watch, self._config["configurable"]) for _call in self._calls]
+            # An inherited answer goes to one call only, so they take turns and say which they had.
+            in_turn = set(_answered(self._watch, self._task)) - self._watch.taken.keys()
+        at_once = 1 if in_turn else self._config.get("max_concurrency") or len(self._calls)
+        for first in range(0, len(self._calls), at_once):
+            batch = range(first, len(self._calls))[:at_once]
+            started = [self._start(run, self._calls[index], numbers[index]) for index in batch]
+            self._futures += started
+            yield started
+            with _watch_lock:
+                for future in started:
+                    if not future.exception():
+                        self._watch.taken |= future.result()["taken"]
+
+    def _start(self, run: Any, call: Any, number: int) -> Any:
+        alone = copy.copy(self._node)
+        alone._parse_input = lambda given: ([call], self._kind)
+        alone._combine_tool_outputs = lambda outputs, kind: outputs[0]
+        submit = self._config["configurable"][CONFIG_KEY_CALL]
+        schedule = submit.keywords["schedule_task"]
+        return submit(
+            run,
+            ((alone,), {}),
+            callbacks=self._config.get("callbacks"),
+            submit=lambda: self._executor.submit,
+            # LangGraph's own numbers go on rising over a RetryPolicy's attempts, which would make new tasks.
+            schedule_task=lambda parent, _number, task: schedule(parent, -1 - number, task),
+        )
+
+    @contextmanager
+    def as_part_of_the_node(self) -> Iterator[None]:
+        """A command that a tool's subgraph sends to its parent is meant for the node."""
+        try:
+            yield
+        except ParentCommand as sent:
+            if sent.args[0].graph == get_config()["configurable"][CONFIG_KEY_CHECKPOINT_NS]:
+                sent.args = (dataclasses.replace(sent.args[0], graph=self._task),)
+            raise
+
+    def saved(self, output: object) -> dict[str, object]:
+        task = get_config()["configurable"][CONFIG_KEY_CHECKPOINT_NS]
+        with _watch_lock:
+            return {"output": output, "taken": {k: by for k, by in self._watch.taken.items() if by == task}}
+
+    def outcome(self) -> Any:
+        self._executor.executor.shutdown(wait=False)
+        errors = [error for future in self._futures if (error := future.exception())]
+        asked = [error for error in errors if isinstance(error, GraphInterrupt)]
+        for error in errors:
+            if not isinstance(error, GraphBubbleUp):
+                raise error
+        if asked:
+            raise GraphInterrupt([question for error in asked for question in error.args[0]])
+        outputs = [future.result()["output"] for future in self._futures]
+        return self._node._combine_tool_outputs(outputs, self._kind)
+
+
+# Stored values
+
+
+class _DataClasses:
+    """The classes that hold data. LangGraph's strict list has only those that the state's hints name."""
+
+    def __init__(self, listed: set[tuple[str, ...]]) -> None:
+        self._listed = listed
+
+    def __contains__(self, name: tuple[str, str]) -> bool:
+        if name in self._listed:
+            return True
+        try:  # the name comes from a sealed row, so we wrote it ourselves
+            kind = getattr(importlib.import_module(name[0]), name[1])
+        except (ImportError, AttributeError):
+            return False
+        return isinstance(kind, type) and (
+            issubclass(kind, Enum)
+            or dataclasses.is_dataclass(kind)
+            or any(hasattr(kind, mark) for mark in ("model_fields", "__fields__", "_fields"))
+        )
+
+
+def custom_serializer(listed: set[tuple[str, ...]], module: str) -> JsonPlusSerializer:
+    """Gives a user's graph its values back as the classes that it made them with.
+
+    A class from a graph's file is looked up in `module`, whatever that file was called when it was stored.
+    """
+    allowed: Any = _DataClasses(listed)
+    stock = jsonplus._create_msgpack_ext_hook(allowed)
+
+    def renamed(code: int, data: bytes) -> bytes:
+        if FILE_MODULE.encode() not in data:
+            return data
+        inner = lambda code, data: ormsgpack.Ext(code, renamed(code, data))  # noqa: E731
+        parts = ormsgpack.unpackb(data, ext_hook=inner, option=ormsgpack.OPT_NON_STR_KEYS)
+        if code <= jsonplus.EXT_PYDANTIC_V2 and parts[0].startswith(FILE_MODULE):  # these begin with a class
+            parts[0] = module
+        return ormsgpack.packb(parts, option=ormsgpack.OPT_NON_STR_KEYS)
+
+    return JsonPlusSerializer(__unpack_ext_hook__=lambda code, data: stock(code, renamed(code, data)))
 
 
 def _unopened(code: int, data: bytes) -> object:

@@ -11,7 +11,7 @@ from langgraph.pregel import Pregel
 from langgraph.types import StateSnapshot
 
 from bot.engine.core import Flow, Graph
-from bot.engine.langgraph_patches import allowed_types
+from bot.engine.langgraph_patches import allowed_types, custom_serializer
 from bot.store.checkpoints import Checkpointer
 from bot.store.tables import Thread
 from flows.kit import SEED
@@ -38,7 +38,11 @@ def attach_checkpointer(flow: Flow, checkpointer: Checkpointer) -> None:
     for level in levels:
         level.debug = False  # it would print every state
     allowed = {kind for level in levels if isinstance(level, Pregel) for kind in allowed_types(level)}
-    graph.checkpointer = flow.checkpointer = checkpointer.with_allowlist(allowed)
+    graph.checkpointer = flow.checkpointer = (
+        checkpointer.with_serializer(custom_serializer(allowed, flow.module))
+        if flow.is_custom
+        else checkpointer.with_allowlist(allowed)
+    )
     flow.graph, flow.viewer = graph, copy.copy(graph)
     flow.viewer.nodes = {name: copy.copy(node) for name, node in graph.nodes.items()}
     for node in flow.viewer.nodes.values():

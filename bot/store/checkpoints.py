@@ -54,10 +54,15 @@ class Checkpointer(BaseCheckpointSaver[str]):
     """Gives a synchronous saver its asynchronous half."""
 
     database: Storage
-    _allowed: frozenset[tuple[str, ...]] = frozenset()
+    _allowed: frozenset[tuple[str, ...]] | None = frozenset()  # None where the serializer decides
+
+    def with_serializer(self, plain: SerializerProtocol) -> Self:
+        clone = copy.copy(self)
+        clone._allowed, clone.serde = None, SealingSerializer(self.database.vault, plain)
+        return clone
 
     def with_allowlist(self, extra_allowlist: Collection[tuple[str, ...]]) -> Self:
-        if self._allowed.issuperset(extra_allowlist):
+        if self._allowed is None or self._allowed.issuperset(extra_allowlist):
             return self
         clone = copy.copy(self)
         clone._allowed = self._allowed.union(extra_allowlist)

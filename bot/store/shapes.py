@@ -32,7 +32,6 @@ class Decision(TypedDict, total=False):
     value: Any  # what resumes the graph
     names: Text  # of those who approved
     again: Text  # why the question is asked again
-    varies: list[str]
 
 
 class Plan(TypedDict):
@@ -48,6 +47,7 @@ class Plan(TypedDict):
     differences: dict[str, Any]  # for each key, what it was and what it will be
     private: list[str]  # those of its keys that may hold personal data
     nodes: list[str]
+    repeats: NotRequired[bool]  # whether a change comes before a node that has already run
     guards: list[list[Step]]  # the approvals that must come first
 
 

@@ -59,6 +59,12 @@ async def asks(office, name, words="refund 007"):
     return office.bob.card()
 
 
+async def answers(office, label, words):
+    preview = await office.bob.says(words)
+    if label == "Edit":
+        await office.bob.taps(preview, "Confirm")
+
+
 @pytest.mark.parametrize("name", ["batched", "per_call"])
 @pytest.mark.parametrize(
     ("label", "words", "refunds", "result"),
@@ -76,7 +82,7 @@ async def test_each_decision_reaches_the_agent(closed_office, shop, name, label,
 
     await office.bob.taps(card, label)
     if words:
-        await office.bob.says(words)
+        await answers(office, label, words)
 
     assert shop.calls("refund") == refunds
     assert office.anna.got("agent-1", result)
@@ -85,7 +91,7 @@ async def test_each_decision_reaches_the_agent(closed_office, shop, name, label,
 
 async def test_only_the_allowed_decisions_are_offered(closed_office, shop):
     office, card = closed_office, await asks(closed_office, "strict")
-    assert card.buttons == ["✅ Approve", "❌ Reject", "💬 Give a reason and refuse"]
+    assert card.buttons == ["✅ Approve", "❌ Reject", "💬 Give a reason and refuse", "🛑 Stop"]
     await office.open()
     await office.bob.says("/reject 1 over the limit")
     assert shop.did == []
@@ -130,7 +136,7 @@ async def test_the_agent_inbox_schema_gets_its_four_answers(closed_office):
         assert "A reply to Ewa" in office.bob.card().text
         await office.bob.taps(office.bob.card(), label)
         if words:
-            await office.bob.says(words)
+            await answers(office, label, words)
         assert office.anna.inbox[-1].text.endswith(repr([answer]))
 
     await office.anna.says(f"/echo payload={json.dumps({**request, 'config': {'allow_respond': True}})}")

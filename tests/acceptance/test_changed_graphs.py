@@ -84,6 +84,7 @@ async def test_a_replay_moves_a_stuck_thread_to_the_renamed_node(closed_office, 
 
     await office.ola.taps(await office.ola.says("/replay 1 0"), "Confirm")
 
+    await office.bob.approves("refund-1")  # the replay itself
     assert len(office.bob.cards()) == 1
     await office.bob.approves("refund-1")
     assert shop.calls("charge") == [5]

@@ -8,8 +8,15 @@ from tests.office import FLOWS, TIERS
 pytest_plugins = ["tests.shop"]
 
 
+INPUTS = {
+    "invoice": 'inputs = ["total", "due", "address"]',
+    "leave": 'inputs = ["days", "who"]',
+    "untyped": 'inputs = ["anything"]',
+}
+
+
 def flows(*names):
-    return "".join(f'[flows.{name}]\ngraph = "{FLOWS}:{name}"\n' for name in names)
+    return "".join(f'[flows.{name}]\ngraph = "{FLOWS}:{name}"\n{INPUTS.get(name, "")}\n' for name in names)
 
 
 @pytest.mark.parametrize("name", ["refund", "compiled", "nested"])
@@ -170,6 +177,7 @@ async def test_an_answer_that_does_not_fit_the_schema_is_asked_for_again(closed_
     await office.anna.says("/form")
     await office.bob.taps(office.bob.card(), "Answer")
     await office.bob.says("approved=true limit=500")
+    await office.bob.taps(office.bob.inbox[-1], "Confirm")
     assert "didn't fit. limit: " in office.bob.card().text
     await office.bob.approves("form-1")
     assert office.anna.got("done", "approved=True, limit=0")

@@ -33,6 +33,7 @@ async def test_a_key_is_the_same_over_retries_restarts_and_replays_of_one_thread
     shop.down = set()
     await office.waits("1m")
     await office.ola.taps(await office.ola.says("/replay 1 0"), "Confirm")
+    await office.bob.approves("persistent-1")
     assert len(shop.keys) == 3 + 1 + 1
     assert len(set(shop.keys)) == 1
 

@@ -21,13 +21,51 @@ async def test_an_approval_is_not_used_for_another_amount_than_its_card_showed(c
     assert (shop.calls("charge"), office.anna.endings("quoted-1")) == ([5000], ["done"])
 
 
-async def test_a_question_that_changes_on_every_run_is_asked_twice_only(closed_office, shop):
-    office = await closed_office.open_with_flow("quoted")
+@pytest.mark.parametrize("label", ["Approve", "Reject"])
+async def test_a_second_answer_covers_no_later_change_either(closed_office, shop, label):
+    office = await closed_office.open_with_flow("quoted", 'reject = "no"')
     await office.anna.says("/quoted")
     for shop.price in (6, 7):
-        warned = "may change again" in office.bob.card().text
-        await office.bob.approves("quoted-1")
-    assert warned and shop.calls("charge") == [7]
+        await office.bob.taps(office.bob.card(), label)
+    assert (shop.did, office.bob.cards()) == ([], [])
+    assert office.ola.got("quoted-1 is stuck", "has changed since: amount")
+
+
+async def test_a_question_that_always_changes_is_stuck_until_may_change_names_the_key(closed_office, shop):
+    office = await closed_office.open_with_flow("stamped")
+    await office.anna.says("/stamped")
+    for _card in range(2):
+        await office.bob.approves("stamped-1")
+    line = 'may_change = ["asked_at"]'
+    assert office.ola.got("stamped-1 is stuck", line, "[flows.stamped]")
+    await office.ola.says("/retry 1")
+    assert (shop.did, office.bob.cards()) == ([], [])
+
+    await office.open_with_flow("stamped", line)
+    await office.ola.says("/retry 1")
+    assert shop.calls("charge") == [5]
+
+    await office.anna.says("/stamped")
+    shop.price = 5000
+    await office.bob.approves("stamped-2")
+    assert "has changed since: amount." in office.bob.card().text
+    await office.bob.approves("stamped-2")
+    assert shop.calls("charge") == [5, 5000]
+
+
+async def test_a_nodes_next_question_says_nothing_of_a_change_that_was_approved(closed_office, shop):
+    office = await closed_office.open_with_flow("quoted_twice")
+    await office.anna.says("/quoted_twice")
+    shop.price = 6
+    for _card in range(2):
+        await office.bob.approves("quoted_twice-1")
+    assert office.bob.card().text.startswith("Sure? · quoted_twice-1\n\nFrom")
+
+    shop.price = 5000
+    await office.bob.approves("quoted_twice-1")
+
+    assert shop.calls("charge") == []
+    assert office.ola.got("is stuck", "has changed since: amount")
 
 
 async def test_a_change_that_shows_only_on_a_retry_pays_nothing(closed_office, shop):
@@ -77,6 +115,7 @@ async def test_a_rejected_replay_doesnt_pass_for_nothing_having_happened(closed_
     await office.anna.says("/refund amount=5")
     await office.bob.approves("refund-1")
     await office.ola.taps(await office.ola.says("/replay 1 0"), "Confirm")
+    await office.bob.approves("refund-1")  # the replay itself
     await office.bob.taps(office.bob.card(), "Reject")
     assert office.anna.got("rejected", "may have taken effect")
 
@@ -91,7 +130,9 @@ async def test_debugging_left_in_a_graph_reveals_nothing(closed_office):
         "    raise ValueError(state)\n"
         "graph = StateGraph(dict).add_node(fail).add_edge(START, 'fail').compile(debug=True)\n"
     )
-    await office.launch('[flows.noisy]\ngraph = "noisy.py:graph"', env={"PYTHONUNBUFFERED": "1"})
+    await office.launch(
+        '[flows.noisy]\ngraph = "noisy.py:graph"\ninputs = ["id"]', env={"PYTHONUNBUFFERED": "1"}
+    )
     await office.anna.says(f"/noisy id={PESEL}")
     _status, checkup = await office.command("doctor")
 

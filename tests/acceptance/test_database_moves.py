@@ -70,7 +70,7 @@ def postgres(database_url):
 
 async def halfway_through_a_subgraph(office, **settings):
     (office.folder / "crates.py").write_text(GRAPHS)
-    await office.open('[flows.ship]\ngraph = "crates.py:graph"', **settings)
+    await office.open('[flows.ship]\ngraph = "crates.py:graph"\ninputs = ["owner"]', **settings)
     await office.anna.says(f"/ship owner=PESEL {PESEL}")
     await office.bob.approves("ship-1")
     assert "Second?" in office.bob.card("ship-1").text

@@ -77,3 +77,10 @@ async def test_it_serves_the_demo_page(installed, tmp_path):
     finally:
         demo.terminate()
         await demo.wait()
+
+
+def test_a_users_bot_py_on_pythonpath_does_not_hide_it(installed, tmp_path):
+    command, environment = installed
+    (tmp_path / "bot.py").write_text("raise SystemExit('theirs')")
+    path = os.pathsep.join([".", *environment.values()])
+    subprocess.run([command, "--help"], cwd=tmp_path, env=os.environ | {"PYTHONPATH": path}, check=True)

@@ -2,10 +2,12 @@
 
 import pytest
 
-from tests.office import PESEL, TIERS
+from tests.office import ORDERS, PESEL, TIERS
 
 pytest_plugins = ["tests.shop"]
 GUARD = "Run this again?"
+UNGUARDED = "guard_time_travel = false"
+KEYS_STAY = "isn't made again with the new values"
 
 
 async def travels(office, command, admin=None):
@@ -31,6 +33,7 @@ async def test_a_fork_is_shown_first_and_runs_once_as_a_new_branch(closed_office
     assert shop.calls("charge") == [5]
     await office.open()
     await office.ola.taps(preview, "Confirm", times=2)
+    await office.bob.approves("quiet-1")
     assert (shop.calls("charge"), len(shop.calls("look_up"))) == ([5, 7], 1)
     assert len(set(shop.keys)) == 1
     assert office.anna.inbox[-1].text == "quiet-1 ✅ done\nquiet amount=7\nSent back 7"
@@ -39,13 +42,13 @@ async def test_a_fork_is_shown_first_and_runs_once_as_a_new_branch(closed_office
 
 @pytest.mark.parametrize("name", ["quiet", "journal"])
 async def test_a_preview_shows_what_the_reducer_will_make_of_a_change(closed_office, shop, name):
-    office = await closed_office.open_with_flow(name)
+    office = await closed_office.open_with_flow(name, 'inputs = ["amount"]')
     await office.anna.says(f"/{name} amount=5")
     assert '\nlog: + ["by hand"]\n' in (await office.ola.says('/fork 1 1 log=["by hand"]')).text
 
 
 async def test_a_functional_graph_can_be_replayed_but_not_forked(closed_office, shop):
-    office = await closed_office.open_with_flow("functional")
+    office = await closed_office.open_with_flow("functional", UNGUARDED)
     await office.anna.says("/functional amount=4")
     await office.bob.approves("functional-1")
     assert (await office.ola.says("/history 1")).buttons == ["step -1", "step 0"]
@@ -55,7 +58,7 @@ async def test_a_functional_graph_can_be_replayed_but_not_forked(closed_office, 
 
 
 async def test_a_fork_of_a_bare_dict_keeps_its_other_keys(closed_office):
-    office = await closed_office.open_with_flow("untyped")
+    office = await closed_office.open_with_flow("untyped", f'inputs = ["item", "amount"]\n{UNGUARDED}')
     await office.anna.says("/untyped item=Desk amount=5")
     await travels(office, "/fork 1 0 amount=7")
     assert "item: Desk\namount: 7" in office.bob.card().text
@@ -66,6 +69,7 @@ async def test_a_fork_mends_a_stuck_thread(closed_office, shop):
     await office.anna.says("/quiet order_id=A1")
     assert office.ola.got("stuck", "KeyError")
     await travels(office, "/fork 1 1 amount=7")
+    await office.bob.approves("quiet-1")
     assert office.anna.got("done", "Sent back 7")
 
 
@@ -73,7 +77,7 @@ async def test_a_fork_mends_a_stuck_thread(closed_office, shop):
     "command", ["/replay 1 1", "/replay 1 -1", "/fork 1 0 amount=7", "/fork 1 1 amount=7"]
 )
 async def test_a_branch_before_a_question_kills_its_cards_and_asks_again(closed_office, shop, command):
-    office = await closed_office.open_with_flow("refund")
+    office = await closed_office.open_with_flow("refund", UNGUARDED)
     await office.anna.says("/refund amount=5")
     old = office.bob.card()
 
@@ -92,7 +96,7 @@ async def test_a_branch_before_a_question_kills_its_cards_and_asks_again(closed_
 )
 @pytest.mark.parametrize("command", ["/replay 1 {}", "/fork 1 {} amount=9000"])
 async def test_an_old_approval_does_not_answer_for_a_new_branch(closed_office, shop, name, step, command):
-    office = await closed_office.open_with_flow(name)
+    office = await closed_office.open_with_flow(name, UNGUARDED)
     await office.anna.says(f"/{name} amount=5")
     await office.bob.approves(f"{name}-1")
 
@@ -103,13 +107,13 @@ async def test_an_old_approval_does_not_answer_for_a_new_branch(closed_office, s
 
 
 async def test_a_branch_after_a_question_needs_its_approvers_who_see_the_change_once(closed_office, shop):
-    office = await closed_office.open_with_flow("refund")
+    office = await closed_office.open_with_flow("refund", UNGUARDED)
     await office.anna.says("/refund order_id=A1 amount=5")
     await office.bob.approves("refund-1")
 
     assert "approvers must agree first" in await travels(office, "/fork 1 2 amount=9000")
 
-    assert office.bob.card().text.splitlines()[:-1] == [
+    assert [line for line in office.bob.card().text.splitlines()[:-1] if KEYS_STAY not in line] == [
         "Run this again? · refund-1",
         "⚠️ By Ola: Fork from step 2; amount: 5 → 9000",
         "",
@@ -125,7 +129,7 @@ async def test_a_branch_after_a_question_needs_its_approvers_who_see_the_change_
 
 
 async def test_a_change_too_long_for_the_warning_is_on_the_card_whole(closed_office, shop):
-    office = await closed_office.open_with_flow("refund", "guard_time_travel = true")
+    office = await closed_office.open_with_flow("refund")
     await office.anna.says("/refund amount=5")
     await travels(office, f"/fork 1 1 payload={'x' * 100} the catch")
     assert "the catch" in office.bob.card().text
@@ -149,14 +153,14 @@ async def test_a_change_too_long_for_the_warning_is_on_the_card_whole(closed_off
         ("flagged", 5, None, ["/fork 1 1 amount=9000"]),
         ("flagged", 5, None, ["/fork 1 3 amount=9000 as=review"]),
         ("delegated", 5, None, ["/fork 1 1 amount=9000"]),
-        ("hidden", 5, None, ["/fork 1 1 amount=9000"]),
+        ("quiet", 5, None, ["/fork 1 1 amount=9000"]),  # nothing shows that it never asks
         # In two moves, of which the first is harmless.
         ("gated", 5, None, ["/replay 1 1", "/fork 1 2 amount=9000"]),
         ("gated", 900, None, ["/fork 1 0 amount=5", "/fork 1 2 amount=9000"]),
     ],
 )
 async def test_no_branch_gets_round_a_question(closed_office, shop, name, amount, verdict, commands):
-    office = await closed_office.open_with_flow(name)
+    office = await closed_office.open_with_flow(name, UNGUARDED)
     await office.anna.says(f"/{name} amount={amount}")
     if verdict:
         await office.bob.taps(office.bob.card(), verdict)
@@ -177,7 +181,7 @@ async def test_no_branch_gets_round_a_question(closed_office, shop, name, amount
 
 
 async def test_a_request_corrected_at_its_start_goes_by_the_graphs_own_rule(closed_office, shop):
-    office = await closed_office.open_with_flow("flagged")
+    office = await closed_office.open_with_flow("flagged", UNGUARDED)
     await office.anna.says("/flagged amount=5")
     await travels(office, "/fork 1 0 amount=6")
     await travels(office, "/fork 1 0 amount=9000")
@@ -210,8 +214,8 @@ async def test_neither_the_admin_who_forked_nor_the_requester_can_approve(closed
     assert shop.calls("charge") == [5]
 
 
-async def test_a_guarded_flow_asks_about_every_branch_and_silence_is_a_no(closed_office, shop):
-    office = await closed_office.open_with_flow("quiet", "guard_time_travel = true")
+async def test_by_default_every_branch_needs_an_approver_and_silence_is_a_no(closed_office, shop):
+    office = await closed_office.open_with_flow("quiet")
     await office.anna.says("/quiet amount=5")
     await travels(office, "/replay 1 1")
     await office.waits("8d")
@@ -223,7 +227,7 @@ async def test_a_guarded_flow_asks_about_every_branch_and_silence_is_a_no(closed
 
 
 async def test_a_preview_is_void_once_the_thread_has_moved_on(closed_office, shop):
-    office = await closed_office.open_with_flow("refund")
+    office = await closed_office.open_with_flow("refund", UNGUARDED)
     await office.anna.says("/refund amount=5")
     preview = await office.ola.says("/fork 1 1 amount=7")
     await office.bob.approves("refund-1")
@@ -274,3 +278,26 @@ async def test_a_node_that_picks_the_next_one_is_forked_from_before_it(closed_of
     await office.anna.says("/haggle amount=100")
     await office.bob.taps(office.bob.card(), "send")
     assert "revise itself picks what runs next" in (await office.ola.says("/fork 1 1 amount=1")).text
+
+
+async def test_a_node_that_was_seen_to_pick_the_next_one_counts_as_such_undeclared(closed_office, shop):
+    office = await closed_office.open_with_flow("jumping")
+    await office.anna.says("/jumping amount=5")
+    assert "triage itself picks what runs next" in (await office.ola.says("/fork 1 2 amount=1")).text
+    assert "triage, classify, look_up, pay" in (await office.ola.says("/replay 1 1")).text
+
+
+async def test_a_fork_says_that_a_charge_which_was_made_is_not_made_again(closed_office):
+    office = await closed_office.open(ORDERS)
+    await office.anna.says("/order item=Desk amount=900")
+    assert KEYS_STAY not in await travels(office, "/fork 1 0 amount=800")
+    for _card in range(2):
+        assert KEYS_STAY not in office.bob.card().text
+        await office.bob.approves("order-1")
+
+    assert KEYS_STAY in await travels(office, "/fork 1 0 amount=700")
+
+    for title in (GUARD, "Charge this large order?"):
+        assert titles(office.bob) == [title] and KEYS_STAY in office.bob.card().text
+        await office.bob.approves("order-1")
+    assert office.anna.got("running order-1 again", KEYS_STAY)

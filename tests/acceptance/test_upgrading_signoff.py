@@ -24,7 +24,10 @@ RELEASES = {
 every_release = pytest.mark.parametrize("stored_format", RELEASES)
 
 GRAPHS = Path(__file__).parents[1] / "upgrade_graphs.py"
-FLOWS = "".join(f'[flows.{name}]\ngraph = "workshop.py:{name}"\n' for name in ("ship", "paint", "trip"))
+FLOWS = (
+    "".join(f'[flows.{name}]\ngraph = "workshop.py:{name}"\n' for name in ("ship", "paint", "trip", "wires"))
+    + '[flows.depot]\ngraph = "depot/workshop.py:ship"\n'
+)
 # With no window, the steps can share a payee and not lift each other into a higher tier.
 POLICY = f'[payment]\nslice_window = "0s"\n{TIERS}'
 BATCH = ("rows.csv", f"payee,account,amount\nBeta Ltd,{POLISH},10\nGlobex,{OTHER},20\n".encode())
@@ -70,6 +73,8 @@ async def test_an_office_with_a_bank_documents_and_flows_carries_on_after_an_upg
 ):
     office = closed_office
     shutil.copy(GRAPHS, office.folder / "workshop.py")
+    (office.folder / "depot").mkdir()
+    shutil.copy(GRAPHS, office.folder / "depot/workshop.py")
     office.configure(ORDERS + FLOWS, payment_url=None, payment_secret=None)
 
     await across_an_upgrade(
@@ -79,6 +84,8 @@ async def test_an_office_with_a_bank_documents_and_flows_carries_on_after_an_upg
         a_waiting_order,
         a_node_between_its_two_questions,
         parallel_tools_with_one_answered,
+        plain_tools_behind_one_card,
+        a_second_file_of_one_name,
         a_replay_that_waits_for_approval,
         an_ended_document,
         a_waiting_document,
@@ -367,7 +374,7 @@ async def a_flow_with_its_own_types(office):
     yield
     await office.bob.taps(card, "Approve")
     assert office.anna.got(thread, "Address(city='Łódź') Crate(weight_kg=Decimal('1.50')) Speed.EXPRESS")
-    assert (office.folder / "effects.txt").read_text() == "packed\n"
+    assert (office.folder / "effects.txt").read_text().count("packed") == 1
 
 
 async def a_waiting_order(office):
@@ -394,6 +401,29 @@ async def parallel_tools_with_one_answered(office):
     yield
     await office.bob.taps(second, "double")
     assert office.anna.got(thread, "done", "flight: window, hotel: double")
+
+
+async def plain_tools_behind_one_card(office):
+    thread = await asks(office.anna, "/wires item=Rent")
+    (card,) = office.bob.cards(thread)
+    assert "amount: 5\n" in card.text
+    yield
+    effects = office.folder / "effects.txt"
+    await office.bob.taps(card, "Approve")
+    assert re.findall("wired .*", effects.read_text()) == ["wired 5"]
+    for amount in (50000, 5):
+        await office.bob.taps(
+            next(c for c in office.bob.cards(thread) if f": {amount}\n" in c.text), "Approve"
+        )
+    assert re.findall("wired .*", effects.read_text()) == ["wired 5", "wired 50000", "wired 5"]
+    assert office.anna.endings(thread) == ["done"]
+
+
+async def a_second_file_of_one_name(office):
+    thread = await asks(office.anna, "/depot item=Desk")
+    yield
+    await office.bob.approves(thread)
+    assert office.anna.got(thread, "Address(city='Łódź') Crate(weight_kg=Decimal('1.50')) Speed.EXPRESS")
 
 
 async def a_replay_that_waits_for_approval(office):

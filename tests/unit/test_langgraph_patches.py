@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from typing import TypedDict
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.graph import StateGraph
+from langchain_core.tools import tool
+from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, interrupt
 
 @dataclass
@@ -23,15 +25,25 @@ class State(TypedDict):
 builder = StateGraph(State).add_node("ask", lambda state: interrupt("Go on?") and {}).set_entry_point("ask")
 graph, config = builder.compile(InMemorySaver()), {"configurable": {"thread_id": "1"}}
 
-from collections import Counter
-from types import SimpleNamespace
+@tool
+def wire(amount: int):
+    "Sends money."
+    return interrupt(amount)
+
+tools = StateGraph(list).add_node("tools", ToolNode([wire])).set_entry_point("tools").compile(InMemorySaver())
+
 from bot.engine import langgraph_patches
+from bot.engine.custom.binding import Answer, Watch, fingerprints
 
 langgraph_patches.apply()
 assert ("__main__", "Crate") in langgraph_patches.allowed_types(graph)
-langgraph_patches.watcher.set(SimpleNamespace(calls=Counter(), may_answer=lambda *_: False))
 (asked,) = graph.invoke({}, config)["__interrupt__"]
+langgraph_patches.watcher.set(Watch({asked.id: Answer(True, fingerprints("Something else?"))}, []))
 assert "__interrupt__" in graph.invoke(Command(resume={asked.id: True}), config)
+
+calls = [{"type": "tool_call", "name": "wire", "args": {"amount": n}, "id": str(n)} for n in (5, 7)]
+tools.invoke(calls, config)
+assert {asked.value for asked in tools.get_state(config).interrupts} == {5, 7}
 """
 
 

@@ -6,7 +6,7 @@ from bot.chat.turn import Effect, Turn
 from bot.engine import access, threads
 from bot.engine.approvals import cards, questions
 from bot.engine.core import Flow, Tx
-from bot.engine.custom.inputs import fields_of, read_input
+from bot.engine.custom.inputs import read_input, settable, takes_words
 from bot.engine.people import roles
 from bot.engine.values import TITLE_LIMIT, clip, describe
 from bot.store.shapes import Button, Keyboard, Role
@@ -104,8 +104,8 @@ def language(tx: Tx, turn: Turn) -> Text | None:
 
 
 def usage(flow: Flow) -> Text | None:
-    fields = [name for name in fields_of(flow) if not name.startswith("_")]
-    if "messages" in fields:
+    fields = [name for name in settable(flow) or () if not name.startswith("_")]
+    if takes_words(flow):
         return _("TEXT")
     return plain(" ".join(f"{name}=…" for name in fields[:5])) if fields else None
 

@@ -3,10 +3,10 @@
 import re
 
 from bot.chat import drafts
-from bot.chat.commands import deciding
+from bot.chat.commands import deciding, previewing
 from bot.chat.turn import Turn, attachment_of, text_of
 from bot.engine import comments, decisions
-from bot.engine.approvals import cards, questions
+from bot.engine.approvals import cards, prompts, questions
 from bot.engine.core import Tx
 from bot.engine.values import clip
 from bot.store import tables
@@ -52,9 +52,11 @@ def _reply(tx: Tx, turn: Turn, about: Sent, words: str) -> Text | None:
     flow = tx.flows.get(thread.flow)
     if question and question.state == "open" and questions.tally_of(tx, question).seat_for(turn.sender_id):
         tally = decisions.eligible(tx, question, turn.sender_id)
-        typed = [choice for choice in tally.prompt["choices"] if choice.get("slots") == [[]]]
-        if typed:
-            return decisions.vote(tx, tally, turn.sender_id, typed[0], words)
+        for index, typed in enumerate(tally.prompt["choices"]):
+            if typed.get("slots") == [[]] and prompts.is_parsed(typed):
+                return previewing.show(tx, turn, question, index, words)
+            if typed.get("slots") == [[]]:
+                return decisions.vote(tx, tally, turn.sender_id, typed, words)
         if ASSENT.fullmatch(words):
             cards.send(tx, tally, turn.sender_id, above=WORDS_DONT_DECIDE)
             return None

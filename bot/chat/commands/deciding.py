@@ -1,10 +1,10 @@
 """Deciding on questions, by button or by command. Both go through the same rules."""
 
 from bot.chat import drafts
-from bot.chat.commands import paging
+from bot.chat.commands import paging, previewing
 from bot.chat.turn import Turn, number
 from bot.engine import decisions, outbox
-from bot.engine.approvals import cards, questions
+from bot.engine.approvals import cards, prompts, questions
 from bot.engine.approvals.tally import Tally
 from bot.engine.core import Tx
 from bot.engine.decisions import TOO_OLD
@@ -48,6 +48,8 @@ def _choose(tx: Tx, turn: Turn, tally: Tally, index: int, words: str | None = No
             tx, cards.headline(choice["asks"], question.thread_id), buttons=[[drafts.drop_button(token)]]
         )
         return choice["asks"] if turn.update.callback_query else None
+    if words and prompts.is_parsed(choice):
+        return previewing.show(tx, turn, question, index, words)
     confirmed = turn.name == "sure" or "asks" in choice  # typing the words was the second step
     if choice["verdict"] == "approved" and tally.prompt.get("confirm") and not confirmed:
         # A message of its own, so that a double tap can't land on it.

@@ -20,6 +20,7 @@ async def _preview(turn: Turn, plan: Plan) -> Text:
             bold(join([plan["what"], plan["thread_id"]], " · ")),
             time_travel.listed(differences),
             time_travel.may_run(plan),
+            time_travel.caveat(plan),
         ]
     )
 

@@ -1,6 +1,7 @@
 """Turns whatever a graph passes to `interrupt()` into a card, and an answer into a resume value."""
 
 import copy
+import json
 from typing import Any
 
 from langgraph.types import Interrupt
@@ -9,7 +10,17 @@ from bot.engine.approvals.answers import OPTION_LIMIT, offered, schema_choices, 
 from bot.engine.approvals.tool_calls import tool_review
 from bot.engine.core import Flow, Tx
 from bot.engine.outbox import attach
-from bot.engine.values import TITLE_LIMIT, as_data, as_fields, clip, describe, no_such_field, read_fields
+from bot.engine.values import (
+    TITLE_LIMIT,
+    as_data,
+    as_fields,
+    clip,
+    describe,
+    no_such_field,
+    one_line,
+    read_fields,
+    visible,
+)
 from bot.store.tables import Thread
 from flows.kit import APPROVE, CARD, REJECT, Card, Choice
 from flows.text import Part, Reader, Refusal, _, block, join
@@ -53,6 +64,9 @@ def _completed(tx: Tx, flow: Flow, prompt: Card) -> Card:
         step["members"] = tx.config.groups.get(step["group"] or "", [])
     if flow.is_custom:
         _check(prompt)
+        noes = [choice for choice in prompt["choices"] if choice["verdict"] == "rejected"]
+        if noes and all("value" in choice for choice in noes):  # an agent that is refused may just ask again
+            prompt["choices"].append({"label": _("🛑 Stop"), "verdict": "rejected"})
     return prompt
 
 
@@ -119,6 +133,23 @@ def _plain(tx: Tx, flow: Flow, thread: Thread, data: Any, state: Any) -> Card:
     if choices:
         prompt["choices"] = [*choices, _no(flow)]
     return prompt
+
+
+def is_parsed(choice: Choice) -> bool:
+    """Whether its words are read as data, and so may not mean what their writer meant."""
+    return bool(choice.get("slots") and (choice.get("merges") or choice.get("as_json")))
+
+
+def as_read(choice: Choice, words: str) -> str:
+    """All that the graph will find in the slot, as JSON, which shows where each value ends."""
+    value = resume_value(choice, words)
+    for key in choice["slots"][0]:
+        value = value[key]
+    if not isinstance(value, dict) or not value:
+        return visible(json.dumps(value, ensure_ascii=False))
+    return "\n".join(
+        visible(f"{one_line(key)} = {json.dumps(item, ensure_ascii=False)}") for key, item in value.items()
+    )
 
 
 def resume_value(choice: Choice, words: str | None) -> Any:

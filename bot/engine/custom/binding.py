@@ -1,22 +1,22 @@
 """Binds an answer to what its card showed.
 
-A node runs again on resume, and may then pass `interrupt()` another amount than the one that was approved.
+LangGraph hands a node's answers to its `interrupt()` calls in the order in which they arrive. But the node
+runs again on resume, and may then ask about another amount, or ask in another order.
 """
 
 import hashlib
 import json
-from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import takewhile
+from typing import NamedTuple
 
 from bot.engine.values import as_data
 from bot.store.tables import Question
-from flows.kit import Stuck
-from flows.text import _, join
+from flows.text import Text
 
 
-def fingerprints(payload: Any) -> dict[str, str]:
+def fingerprints(payload: object) -> dict[str, str]:
     """One for each key, so that a change can be named."""
     data = as_data(payload)
     return {
@@ -25,24 +25,55 @@ def fingerprints(payload: Any) -> dict[str, str]:
     }
 
 
+class Answer(NamedTuple):
+    value: object
+    shown: Mapping[str, str]  # the fingerprints of its card's payload
+
+
+def answers_in(decided: Iterable[Question]) -> dict[str, Answer]:
+    return {q.key: Answer(q.decided["value"], q.prompt["shown"]) for q in decided if "shown" in q.prompt}
+
+
+class Change(NamedTuple):
+    """Why a node that has answers is asking again."""
+
+    keys: list[str]  # of the payload
+    unused: list[str]  # the ids of its answers whose question didn't come up, oldest first
+
+
 @dataclass
 class Watch:
-    """Over one run of a graph."""
+    """Hands out answers over one run of a graph. It is plain data, all of it by interrupt id."""
 
-    answered: Mapping[str, Question]  # the questions, by interrupt id
-    delivering: str | None  # the one whose answer no node has had yet
-    as_stored: Callable[[Any], Any]  # a card is made from the checkpoint's copy of its payload
-    changed: list[str] = field(default_factory=list)
-    calls: Counter[object] = field(default_factory=Counter)  # of interrupt(), by attempt at a node
+    answers: Mapping[str, Answer]
+    may_change: Collection[str]
+    taken: dict[str, str] = field(default_factory=dict)  # and by which task
+    # For each new question: its payload's fingerprints, and the ids of its task's answers.
+    asked: dict[str, tuple[dict[str, str], Sequence[str]]] = field(default_factory=dict)
+    unfit: dict[str, Text] = field(default_factory=dict)  # why its `response_schema` refused it
 
-    def may_answer(self, interrupt_id: str, payload: object) -> bool:
-        if not (question := self.answered.get(interrupt_id)) or question.state == "rejected":
-            return True
-        shown, now = question.prompt["shown"], fingerprints(self.as_stored(payload))
-        changed = [
-            k for k in shown | now if shown.get(k) != now.get(k) and k not in question.prompt["varies"]
-        ]
-        if changed and interrupt_id != self.delivering:  # the answer is in a checkpoint for good
-            raise Stuck(_("What was answered has changed since: {keys}.", keys=join(changed, ", ")))
-        self.changed = changed or self.changed
-        return not changed
+    def start_again(self, task: str) -> None:
+        """A task that is retried gets its answers again."""
+        self.taken = {key: taker for key, taker in self.taken.items() if taker != task}
+
+    def take(self, task: str, ids: Sequence[str], payload: object) -> str | None:
+        """The oldest of these answers that was given to this payload, and that no other call has had."""
+        now = fingerprints(payload)
+        for key in ids:
+            if key not in self.taken and not self._differing(key, now):
+                self.taken[key] = task
+                return key
+        return None
+
+    def changes(self) -> dict[str, Change]:
+        """Known only once the run is over, since a question's siblings may come after it."""
+        changes = {}
+        for key, (now, ids) in self.asked.items():
+            # One that a later answer has replaced is no news.
+            if unused := [*takewhile(lambda earlier: earlier not in self.taken, reversed(ids))][::-1]:
+                changes[key] = Change(self._differing(unused[0], now), unused)
+        return changes
+
+    def _differing(self, key: str, now: Mapping[str, str]) -> list[str]:
+        shown = self.answers[key].shown
+        return [k for k in {**shown, **now} if shown.get(k) != now.get(k) and k not in self.may_change]

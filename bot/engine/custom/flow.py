@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from bot.engine.core import Completion, Flow, Request, Run, Tx
-from bot.engine.custom.inputs import check_input
+from bot.engine.custom.inputs import check_input, fields_of, inputs_line, settable, takes_words
 from bot.engine.node_threads import on_custom_flows_loop
 from bot.engine.outbox import attach
 from bot.engine.values import TITLE_LIMIT, as_data, clip, describe, one_line
+from bot.findings import Findings
+from bot.settings import Settings
 from bot.store.tables import Thread
 from flows.text import block
 
@@ -30,6 +32,16 @@ class CustomFlow(Flow):
     def request(self, tx: Tx, fields: Mapping[str, Any]) -> Request:
         check_input(self, fields)
         return Request(title_of(self, fields), dict(fields))
+
+    def check_settings(self, findings: Findings, settings: Settings) -> None:
+        keys = [key for key in fields_of(self) if not key.startswith("_")]
+        if settable(self) is None and keys != ["messages"]:
+            takes = "only plain words" if takes_words(self) else "no input"
+            findings.note(
+                "flows",
+                f"/{self.name} takes {takes}. Under [flows.{self.name}], add this line, keeping only the "
+                f"keys that any requester may choose: {inputs_line(keys or ['KEY'])}",
+            )
 
     async def run_graph_code(self, work: Coroutine[Any, Any, T]) -> T:
         return await on_custom_flows_loop(work)

@@ -1,7 +1,8 @@
 """Checks what people type against the schemas of a user's graph."""
 
 import inspect
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from types import NoneType, UnionType
 from typing import Annotated, Any, NotRequired, Required, Union, get_args, get_origin, get_type_hints
@@ -9,9 +10,11 @@ from typing import Annotated, Any, NotRequired, Required, Union, get_args, get_o
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 
 from bot.engine.core import Flow
-from bot.engine.values import no_such_field, read_fields
-from bot.problems import first_problem
+from bot.engine.values import clip, no_such_field, read_fields, visible
+from bot.problems import SetupError, first_problem
 from flows.text import Refusal, Text, _, join
+
+LINE_LIMIT = 400
 
 
 def _schema(flow: Flow, which: str) -> Any:
@@ -29,15 +32,71 @@ def fields_of(flow: Flow, which: str = "input_schema") -> dict[str, Any]:
     return {name: hint for name, hint in hints.items() if name in flow.graph.channels}
 
 
-def _sole_argument(flow: Flow) -> dict[str, Any]:
-    """That of an @entrypoint which takes a plain value."""
+def _argument(flow: Flow) -> tuple[str, Any]:
+    """The name and type of what an @entrypoint takes."""
     if _schema(flow, "state_schema"):
-        return {}
+        return "", None
     function: Any = next(iter(flow.graph.nodes.values())).bound
     function = inspect.unwrap(getattr(function, "func", None) or getattr(function, "afunc", function))
     name = next(iter(inspect.signature(function).parameters), "") if callable(function) else ""
-    hint = _hints(function).get(name)
+    return name, _hints(function).get(name)
+
+
+def _sole_argument(flow: Flow) -> dict[str, Any]:
+    """That of an @entrypoint which takes a plain value."""
+    name, hint = _argument(flow)
     return {name: hint} if hint in (str, int, float, bool) else {}
+
+
+def settable(flow: Flow) -> list[str] | None:
+    """The keys that a requester may set, or None if nobody has said. A state holds `approved` too."""
+    if flow.inputs is not None:
+        return list(flow.inputs)
+    if _schema(flow, "input_schema") is not _schema(flow, "state_schema") or _sole_argument(flow):
+        return list(fields_of(flow)) or None
+    hint = _argument(flow)[1]  # a TypedDict is an @entrypoint's input schema
+    return list(_hints(hint)) if hasattr(hint, "__required_keys__") else None
+
+
+def takes_words(flow: Flow) -> bool:
+    keys = settable(flow)
+    return "messages" in fields_of(flow) and (keys is None or "messages" in keys)
+
+
+def inputs_line(keys: Iterable[str]) -> str:
+    return f"inputs = {json.dumps(list(keys), ensure_ascii=False)}"
+
+
+def check_listed_inputs(flow: Flow) -> None:
+    fields = fields_of(flow)
+    for key in flow.inputs or ():
+        if fields and key not in fields:
+            raise SetupError(f"flows.{flow.name}.inputs: its graph takes no {key}, only {', '.join(fields)}")
+
+
+def _check_settable(flow: Flow, values: Mapping[str, Any]) -> None:
+    keys, fields = settable(flow), fields_of(flow)
+    allowed = keys or []
+    match values.get("messages"):
+        # In any other shape they could hold an assistant's tool call, or a tool's answer.
+        case [{"role": "user", "content": str(), **more}] if not more and takes_words(flow):
+            allowed = [*allowed, "messages"]
+    if not (refused := [key for key in values if key not in allowed]):
+        return
+    for key in refused:
+        if keys and (flow.inputs is None or (fields and key not in fields)):
+            raise no_such_field(key, keys)
+        if fields and key not in fields:
+            raise no_such_field(key, fields)
+    raise Refusal(
+        _(
+            "A requester may not set {keys}. If any requester should, an admin can put {line} under {table} "
+            "in signoff.toml.",
+            keys=clip(visible(", ".join(refused)), LINE_LIMIT),
+            line=clip(visible(inputs_line([*(keys or ()), *refused])), LINE_LIMIT),
+            table=f"[flows.{flow.name}]",
+        )
+    )
 
 
 def graph_input(flow: Flow, values: Mapping[str, Any]) -> Any:
@@ -106,7 +165,7 @@ def problem(error: ValidationError, field: str = "") -> Text:
 def read_input(flow: Flow, words: str) -> dict[str, Any]:
     """The graph's input as typed. An agent takes plain words as a message."""
     fields = fields_of(flow)
-    if "messages" in fields and words and not words.startswith("{") and words.partition("=")[0] not in fields:
+    if takes_words(flow) and words and not words.startswith("{") and words.partition("=")[0] not in fields:
         return {"messages": [{"role": "user", "content": words}]}
     for name in _sole_argument(flow):
         if not words:
@@ -117,6 +176,7 @@ def read_input(flow: Flow, words: str) -> dict[str, Any]:
 
 
 def check_input(flow: Flow, values: Mapping[str, Any]) -> None:
+    _check_settable(flow, values)
     fields = fields_of(flow)
     checked = check_fields(values, fields)
     schema = _schema(flow, "input_schema")

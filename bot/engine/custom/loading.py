@@ -15,7 +15,9 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from bot.config import Config
 from bot.engine.core import Flow, Graph
+from bot.engine.custom import imports
 from bot.engine.custom.flow import CustomFlow
+from bot.engine.custom.inputs import check_listed_inputs
 from bot.problems import SetupError, first_problem
 from flows.text import plain
 
@@ -24,9 +26,14 @@ def load_flows(config: Config) -> list[Flow]:
     flows: list[Flow] = []
     root = logging.getLogger()
     handlers, level = root.handlers[:], root.level
+    # All of them first, so that what a name leads to can't change after it was checked.
+    for entry in config.flows.values():
+        for folder in reversed(_folders(entry.graph, config.folder)):
+            imports.add_folder(folder)
     for name, entry in config.flows.items():
         try:
-            source = _find(entry.graph, config.folder)
+            module = _module(entry.graph, config.folder)
+            source = getattr(module, entry.graph.rpartition(":")[2])
             if isinstance(source, StateGraph):
                 source = source.compile()
         except (Exception, SystemExit) as error:
@@ -35,20 +42,20 @@ def load_flows(config: Config) -> list[Flow]:
         finally:  # a logging.basicConfig() in it would reveal the token and people's words
             root.handlers[:] = handlers
             root.setLevel(level)
-        if isinstance(source, Flow):
-            source.name = name
-            flows.append(source)
-        elif isinstance(source, Pregel):
-            options = entry.model_dump(exclude={"graph", "description", "context"})
-            options["given_context"] = _context(name, source, entry.context)
-            description = plain(entry.description) if entry.description else None
-            flows.append(flow := CustomFlow(name=name, source=source, description=description, **options))
-            flow.graph = source  # until it gets its checkpointer
-        else:
+        if not isinstance(source, Pregel):
             kind = type(source).__name__
             raise SetupError(
                 f"flows.{name}.graph: {entry.graph} is a {kind}, not a StateGraph or compiled graph"
             )
+        options = entry.model_dump(exclude={"graph", "description", "context"})
+        options["given_context"] = _context(name, source, entry.context)
+        description = plain(entry.description) if entry.description else None
+        flow = CustomFlow(
+            name=name, source=source, description=description, module=module.__name__, **options
+        )
+        flow.graph = source  # until it gets its checkpointer
+        check_listed_inputs(flow)
+        flows.append(flow)
     return flows
 
 
@@ -63,27 +70,27 @@ def _context(name: str, graph: Graph, given: dict[str, Any]) -> Any:
         return given
 
 
-def _find(address: str, folder: Path) -> Any:
-    where, _colon, name = address.rpartition(":")
-    if not where:
+def _folders(address: str, folder: Path) -> list[Path]:
+    """Where the graph's own modules lie, nearest first."""
+    where = address.rpartition(":")[0]
+    return [(folder / where).resolve().parent, folder] if where.endswith(".py") else [folder]
+
+
+def _module(address: str, folder: Path) -> ModuleType:
+    if not (where := address.rpartition(":")[0]):
         raise ValueError("write it as file.py:name or module:name")
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-    module = (
-        _run_file((folder / where).resolve()) if where.endswith(".py") else importlib.import_module(where)
-    )
-    return getattr(module, name)
+    entry = (folder / where).resolve() if where.endswith(".py") else where
+    imports.check(_folders(address, folder), entry)
+    return _run_file(entry) if isinstance(entry, Path) else importlib.import_module(entry)
 
 
 @cache
 def _run_file(path: Path) -> ModuleType:
-    # Checkpoints name the state's classes by module, so the name must not depend on where it lies.
-    name = f"signoff_flow_{path.stem}"
+    name = imports.FILE_MODULE + path.stem
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec and spec.loader
-    while name in sys.modules:  # two files of one name, told apart by their order in signoff.toml
+    while name in sys.modules:  # two files of one name
         spec.name = spec.loader.name = name = f"{name}_"  # type: ignore[attr-defined]
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    sys.path.append(str(path.parent))
     spec.loader.exec_module(module)
     return module

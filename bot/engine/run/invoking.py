@@ -1,23 +1,22 @@
 """Runs a thread's graph from its checkpoint, with the decisions made so far, until it needs people."""
 
+import json
 from collections.abc import Sequence
 from typing import Any
 
-from langgraph.errors import is_invalid_resume
 from langgraph.types import Command, StateSnapshot
-from pydantic import ValidationError
 
 from bot.engine import position
 from bot.engine.core import Flow, Run
 from bot.engine.custom import binding
-from bot.engine.custom.inputs import graph_input, problem
+from bot.engine.custom.inputs import graph_input
 from bot.engine.langgraph_patches import node_is_gone, watcher
 from bot.engine.position import Breakpoint
 from bot.engine.run import outcomes
 from bot.engine.run.outcomes import Outcome
 from bot.store.tables import Question, Thread
 from flows.kit import Stuck
-from flows.text import _
+from flows.text import Text, _, join
 
 
 class Invoker:
@@ -28,7 +27,11 @@ class Invoker:
         self._decided = {q.key: q for q in current if q.state != "void" and "value" in q.decided}
         self._used: set[str] = set()  # sent again, a decision would answer its node's next question
         self._has_run = False
-        self._changed: list[str] = []  # in the question that was last answered
+        self._carded = {question.key for question in current if question.state != "void"}
+        self._watch = self._new_watch()  # over the latest run
+
+    def _new_watch(self) -> binding.Watch:
+        return binding.Watch(binding.answers_in(self._decided.values()), self._flow.may_change)
 
     @property
     def _at_rest(self) -> bool:
@@ -43,46 +46,55 @@ class Invoker:
         if state.created_at is None:
             state = await self._invoke(graph_input(flow, thread.given))
         while True:
+            for key, problem in self._watch.unfit.items():
+                return outcomes.AskAgain(self._decided[key], problem)
             stops = await self._stops(state)
             to_pass = {stop.key for stop in stops}
             if to_pass - self._decided.keys():
-                return outcomes.Waiting(flow, state, stops, self._at_rest)
+                return self._waiting(state, stops)
             pending = [interrupt.id for interrupt in state.interrupts]
             answer = next((key for key in pending if key in self._decided and key not in self._used), None)
             if self._at_rest and answer:
-                # One at a time, so that an answer which doesn't fit its schema is known.
                 self._used.add(answer)
-                question = self._decided[answer]
-                try:
-                    state = await self._invoke(Command(resume={answer: question.decided["value"]}), answer)
-                except ValidationError as error:
-                    if not is_invalid_resume(error):
-                        raise
-                    return outcomes.unfit(question, problem(error))
-                if self._changed:
-                    return outcomes.outdated(question, self._changed)
+                state = await self._invoke(Command(resume={answer: self._decided[answer].decided["value"]}))
             elif not self._at_rest or to_pass - self._used:
                 state = await self._invoke(None)
             elif not state.tasks:
                 return outcomes.Finished(flow, state.values)
             elif set(pending) - self._used:
-                return outcomes.Waiting(flow, state, stops, at_rest=True)
+                return self._waiting(state, stops)
             else:
                 raise Stuck(_("Its graph stopped again at a question that was already answered."))
             self._used |= to_pass
 
-    async def _invoke(self, given: Any, answer: str | None = None) -> StateSnapshot:
-        flow, config = self._flow, position.config_for(self._thread)
-        context, serde = flow.context(self._run), flow.checkpointer.serde
-        watch = binding.Watch(
-            self._decided, answer, lambda value: serde.loads_typed(serde.dumps_typed(value))
+    def _waiting(self, state: StateSnapshot, stops: list[Breakpoint]) -> Outcome:
+        """A changed question is asked once more. Beyond that, more cards would help nobody."""
+        new = {interrupt.id for interrupt in state.interrupts} - self._carded
+        changes = {key: change for key, change in self._watch.changes().items() if key in new}
+        for change in changes.values():
+            # After a failure or a crash, the node may have acted on its answer already.
+            if len(change.unused) > 1 or not self._thread.at_rest:
+                raise Stuck(join([outcomes.has_changed(change.keys), self._how_to_allow(change.keys)], " "))
+        changed = {key: change.keys for key, change in changes.items()}
+        return outcomes.Waiting(self._flow, state, stops, self._at_rest, changed)
+
+    def _how_to_allow(self, keys: list[str]) -> Text:
+        return _(
+            "Work it out in an earlier node. Or, if no decision depends on it, add {line} under {table} "
+            "in signoff.toml, restart and retry.",
+            line=f"may_change = {json.dumps([*self._flow.may_change, *keys], ensure_ascii=False)}",
+            table=f"[flows.{self._flow.name}]",
         )
+
+    async def _invoke(self, given: Any) -> StateSnapshot:
+        flow, config = self._flow, position.config_for(self._thread)
+        context, watch = flow.context(self._run), self._new_watch()
         watcher.set(watch if flow.is_custom else None)
         # The default stream mode writes the interrupts into a state that is a bare dict.
         await flow.run_graph_code(
             flow.graph.ainvoke(given, config, context=context, durability="sync", stream_mode="custom")
         )
-        self._has_run, self._changed = True, watch.changed
+        self._has_run, self._watch = True, watch
         return await position.latest(flow, self._thread)
 
     async def _stops(self, state: StateSnapshot) -> list[Breakpoint]:

@@ -1,7 +1,7 @@
 """How a turn at a thread comes out. Each outcome is written in the transaction that frees the thread."""
 
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -66,6 +66,7 @@ class Waiting:
     state: StateSnapshot
     breakpoints: list[position.Breakpoint]
     at_rest: bool
+    changed: Mapping[str, Sequence[str]]  # by interrupt id, the keys in which it differs from an answered one
 
     def __call__(self, tx: Tx, thread: Thread) -> None:
         flow, values = self.flow, self.state.values
@@ -79,7 +80,10 @@ class Waiting:
             before = last[key].decided if key in last else {}
             if "again" in before:
                 prompt["warnings"] = [before["again"], *prompt.get("warnings", [])]
-            prompt["varies"] = before.get("varies", [])
+            if key in self.changed:
+                warning = has_changed(self.changed[key])
+                prompt["warnings"] = [warning, *prompt.get("warnings", [])]
+                questions.note(tx, thread, "asked_again", _("The answer was not used"), words=warning)
             questions.ask(tx, thread, key, prompt, position.checkpoint_id(self.state))
 
         for stop in self.breakpoints:
@@ -91,34 +95,23 @@ class Waiting:
                 ask(key, {**prompts.prompt_for(tx, flow, thread, pending, values), "shown": shown})
 
 
+def has_changed(keys: Sequence[str]) -> Text:
+    return _("What was answered has changed since: {keys}.", keys=join(keys, ", "))
+
+
 @dataclass
 class AskAgain:
-    """An answer that can't be used."""
+    """An answer that doesn't fit its question's `response_schema`."""
 
     question: Question
-    event: Text
-    words: Text
-    warning: Text  # on the new card
-    varies: Sequence[str] = ()
+    problem: Text
 
     def __call__(self, tx: Tx, thread: Thread) -> None:
-        varies = [*self.question.prompt.get("varies", []), *self.varies]
-        decision = {"outcome": self.warning, "again": self.warning, "varies": varies}
+        warning = _("The last answer didn't fit. {problem}", problem=self.problem)
+        decision = {"outcome": warning, "again": warning}
         tx.update(tables.questions, {"id": self.question.id}, state="void", decision=decision)
-        questions.note(tx, thread, "asked_again", self.event, words=self.words)
+        questions.note(tx, thread, "asked_again", _("The answer didn't fit"), words=self.problem)
         threads.wake(tx, thread)
-
-
-def unfit(question: Question, problem: Text) -> AskAgain:
-    warning = _("The last answer didn't fit. {problem}", problem=problem)
-    return AskAgain(question, _("The answer didn't fit"), problem, warning)
-
-
-def outdated(question: Question, keys: list[str]) -> AskAgain:
-    """Asked once more only, or a question that holds the time of day could never be answered."""
-    changed = _("What was answered has changed since: {keys}.", keys=join(keys, ", "))
-    again = _("It is worked out anew on each run, so it may change again after this answer.")
-    return AskAgain(question, _("The answer was not used"), changed, join([changed, again], " "), keys)
 
 
 @dataclass

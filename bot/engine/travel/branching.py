@@ -1,6 +1,7 @@
 """Makes a new branch of a thread's checkpoints: for real, or as a rehearsal in memory."""
 
 import copy
+from collections.abc import Collection
 from typing import Any
 
 from langgraph.channels import DeltaChannel
@@ -9,11 +10,12 @@ from langgraph.errors import InvalidUpdateError
 from langgraph.types import StateSnapshot
 
 from bot.engine import position
-from bot.engine.core import Flow, Graph
+from bot.engine.core import Engine, Flow, Graph
 from bot.engine.custom.inputs import check_fields, fields_of
 from bot.engine.langgraph_patches import COPY
 from bot.engine.travel import shape
 from bot.engine.values import clip, visible
+from bot.store.tables import Thread
 from flows.text import Refusal, _, join
 
 ERROR_LIMIT = 300
@@ -39,11 +41,11 @@ def _ambiguous(nodes: list[str]) -> Refusal:
     )
 
 
-def author(graph: Graph, ran: list[str]) -> str | None:
+def author(graph: Graph, ran: list[str], jumping: Collection[str]) -> str | None:
     """The node in whose name a change is made, so that its edges decide afresh what comes next."""
     if len(ran) > 1:  # LangGraph would pick one at random, and drop what follows the others
         raise _ambiguous(ran)
-    if ran and shape.picks_next(graph, ran[0]):
+    if ran and shape.picks_next(graph, ran[0], jumping):
         raise Refusal(
             _(
                 "{node} itself picks what runs next. Fork from the step before it, or add {form}.",
@@ -82,13 +84,22 @@ async def rehearse(
         raise Refusal(_("The graph can't take that change: {error}", error=cause)) from None
     if not position.planned(branch):
         raise Refusal(_("Nothing would run after that. Pick an earlier step or node."))
-    for node in shape.reachable(flow.graph, branch.next):
-        # It would hand back its old result, approval and all.
-        if flow.is_custom and shape.remembers(flow.graph, node):
+    return branch
+
+
+async def refuse_if_remembered(engine: Engine, flow: Flow, thread: Thread, nodes: Collection[str]) -> None:
+    """A subgraph compiled with `checkpointer=True` would hand back its old result, approval and all."""
+
+    def namespaces() -> set[str]:
+        saved = flow.checkpointer.list({"configurable": {"thread_id": thread.id}})
+        return {one.config["configurable"]["checkpoint_ns"] for one in saved}
+
+    for namespace in sorted(await engine.database.call(namespaces, write=False)):
+        # Any other subgraph's has the id of its task after the node's name.
+        if (node := namespace.partition(position.INSIDE)[0]) in nodes:
             raise Refusal(
                 _(
                     "{node} keeps its own checkpoints, which can't be turned back. Pick a later step.",
                     node=node,
                 )
             )
-    return branch

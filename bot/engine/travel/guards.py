@@ -15,6 +15,10 @@ from flows.kit import Step
 GUARD = "travel:"  # how the key of a question about a replay or fork begins
 
 
+def _needs(steps: list[Step]) -> list[tuple[str | None, int]]:
+    return [(step["group"], step["approvals"]) for step in steps]
+
+
 @dataclass
 class Move:
     flow: Flow
@@ -30,9 +34,10 @@ class Move:
         approvals = [question for question in asked if not question.prompt.get("requester_answers")]
         guards: list[list[Step]] = []
         for question in approvals:
-            if question.prompt["steps"] not in guards and self._evades(question):
+            if _needs(question.prompt["steps"]) not in map(_needs, guards) and self._evades(question):
                 guards.append(question.prompt["steps"])
-        if not guards and (self.flow.guard_time_travel or (not approvals and self._evades_unasked())):
+        # Where nobody was asked, any node may hold a question that the new values would have raised.
+        if not guards and (self.flow.guard_time_travel or (not approvals and self._changes_midway())):
             guards.append([{"group": self.flow.group, "approvals": 1}])
         return guards
 
@@ -45,11 +50,6 @@ class Move:
             or (question.key == position.AFTER + here and position.source(self.branch) == "update")
             or (self._changes_midway() and not self._comes_again(question))
         )
-
-    def _evades_unasked(self) -> bool:
-        if self.named and self._skips() and self.thread.ending != "done":
-            return True  # a node that never ran to its end may hold a question that nobody has seen
-        return self._changes_midway() and shape.may_ask(self.flow.graph)
 
     def _behind(self, state: StateSnapshot) -> set[str]:
         return set(map(position.checkpoint_id, history.ancestors(self.states, state)))

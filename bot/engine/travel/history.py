@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from itertools import groupby
@@ -116,8 +116,15 @@ def ancestors(states: list[StateSnapshot], state: StateSnapshot) -> list[StateSn
 
 def ran_into(states: list[StateSnapshot], state: StateSnapshot) -> list[str]:
     """The nodes whose work made this checkpoint. None made the start of a branch."""
-    parent = next((other for other in states if position.checkpoint_id(other) == _parent_id(state)), None)
-    return position.planned(parent) if parent and position.source(state) == "loop" else []
+    return next((ran for ran, made in steps(states) if made is state), [])
+
+
+def steps(states: list[StateSnapshot]) -> Iterator[tuple[list[str], StateSnapshot]]:
+    """On every branch: the nodes that ran together, and the checkpoint that they made."""
+    by_id = {position.checkpoint_id(state): state for state in states}
+    for state in states:
+        if (parent := by_id.get(_parent_id(state) or "")) and position.source(state) == "loop":
+            yield position.planned(parent), state
 
 
 def at_step(states: list[StateSnapshot], thread: Thread, step: int) -> StateSnapshot:

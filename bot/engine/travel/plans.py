@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from langgraph.graph import START
+from langgraph.types import StateSnapshot
 
 from bot.engine import outbox, position, threads
 from bot.engine.approvals import prompts, questions
@@ -76,16 +77,19 @@ async def plan(engine: Engine, name: str, step: int, words: str) -> Plan:
     changes = await engine.read(lambda tx: flow.rewind(tx, thread, typed, commit=False))
     states = await history.checkpoints(engine, flow, thread)
     start = history.at_step(states, thread, step)
-    before, as_node = as_fields(start.values), named
+    before, as_node, jumping = as_fields(start.values), named, shape.jumpers(flow.graph, states)
     if flow.restarts:
         before, as_node, named = thread.given | as_fields(states[-1].values), START, None
     elif (typed or named) and position.planned(start) == [START]:  # its input is not in the state yet
         before, changes, as_node = thread.given, thread.given | changes, named or START
     elif typed and not named:
-        as_node = branching.author(flow.graph, history.ran_into(states, start))
+        as_node = branching.author(flow.graph, history.ran_into(states, start), jumping)
     if typed and "__root__" in flow.graph.channels and isinstance(start.values, dict):
         changes = start.values | changes  # a state that is a bare dict is replaced whole
     branch = await branching.rehearse(flow, start, changes, as_node)
+    nodes = shape.reachable(flow.graph, branch.next, jumping)
+    if flow.is_custom:
+        await branching.refuse_if_remembered(engine, flow, thread, nodes)
     after = as_fields(branch.values)
     differences = {
         k: [before.get(k), after.get(k)] for k in changes if words and before.get(k) != after.get(k)
@@ -102,9 +106,27 @@ async def plan(engine: Engine, name: str, step: int, words: str) -> Plan:
         "request": prompts.request(thread, branch.values),
         "differences": differences,
         "private": [] if flow.on_record else [k for k, (old, _new) in differences.items() if _telling(old)],
-        "nodes": shape.reachable(flow.graph, branch.next),
+        "nodes": nodes,
+        "repeats": flow.is_custom and bool(differences) and not _begun(states).isdisjoint(nodes),
         "guards": [] if flow.restarts else move.guards(asked),
     }
+
+
+def _begun(states: list[StateSnapshot]) -> set[str]:
+    """The nodes that may have had an effect. One that only waits for its answer has had none."""
+    finished = {node for ran, _state in history.steps(states) for node in ran}
+    return finished | {
+        task.name for state in states for task in state.tasks if task.error or task.result is not None
+    }
+
+
+def caveat(plan: Plan) -> Text | None:
+    if not plan.get("repeats"):
+        return None
+    return _(
+        "Steps that have run before keep their idempotency keys. What they already did under one, such as "
+        "a charge, stays as it was and isn't made again with the new values."
+    )
 
 
 def _telling(value: Any) -> bool:
@@ -144,11 +166,12 @@ def confirm(tx: Tx, plan: Plan, admin_id: int) -> Text:
     questions.void_all(tx, thread, _("↩️ Withdrawn: {name} replayed or forked the thread", name=admin))
     questions.note(tx, thread, "travel", plan["what"], by=admin_id, words=changes)
     keys = [f"{GUARD}{secrets.token_hex(8)}" for _steps in plan["guards"]]
+    by_whom = _("By {name}: {change}", name=admin, change=join([plan["what"], changes], "; "))
     paused = {
         "state": "waiting",
         "due_at": None,
         "note": None,
-        "branch_note": _("By {name}: {change}", name=admin, change=join([plan["what"], changes], "; ")),
+        "branch_note": join([by_whom, caveat(plan)]),
     }
     former = {column: getattr(thread, column) for column in paused}  # put back if it isn't allowed
     tx.update(
@@ -205,7 +228,7 @@ async def carry_out(run: Run, flow: Flow, travel: Travel) -> Thread:
                 fresh["title"] = title_of(flow, travel["request"])  # or its ending would name the old amount
             tx.update(tables.threads, {"id": thread.id}, travel=None, branch=thread.branch + 1, **fresh)
             again = _("↩️ An admin is running {thread} again.", thread=thread.id)
-            outbox.tell(tx, [thread.requester_id], again, thread_id=thread.id)
+            outbox.tell(tx, [thread.requester_id], join([again, caveat(travel)]), thread_id=thread.id)
         return tx.one(tables.threads, id=thread.id)
 
     return await run.write(begin)

@@ -40,10 +40,12 @@ steps = [{{ group = "managers", approvals = 2 }}, {{ group = "cfo" }}]
 
 [flows.refund]
 graph = "{GRAPHS}:refund"
+inputs = ["order"]
 group = "managers"
 
 [flows.shipment]
 graph = "{GRAPHS}:shipment"
+inputs = ["order"]
 group = "managers"
 """
 
