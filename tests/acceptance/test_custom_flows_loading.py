@@ -134,6 +134,12 @@ async def test_a_users_flows_folder_and_bot_py_load_beside_ours_even_on_pythonpa
     assert "limit 8" in (await office.anna.says("/own")).text
 
 
+async def test_a_checkout_of_signoff_beside_the_settings_is_no_clash(closed_office, files):
+    files({name: (ROOT / name).read_text() for name in ("flows/order.py", "flows/kit.py")})
+    office = await closed_office.open(flows(order="flows.order"))
+    assert "on its way" in (await office.anna.says("/order item=Pen amount=2")).text
+
+
 async def test_a_flow_object_is_no_way_round_signoff_toml(closed_office, files):
     source = (
         "from bot.engine.core import Flow\nfrom flows import order\ngraph = Flow(name='', source=order.graph)"

@@ -35,10 +35,14 @@ def check(folders: Sequence[Path], entry: Path | str) -> None:
     for name in names:  # grows as it goes
         if not (own := next(filter(None, (_file_in(folder, name) for folder in folders)), None)):
             continue
-        if name in OUR_PACKAGES and own.name == "__init__.py":
-            _check_shared_package(name, own)
-            continue
-        if (found := _origin(name)) != own:
+        found = _origin(name)
+        if name.partition(".")[0] in OUR_PACKAGES and found and found != own:
+            if found.read_bytes() == own.read_bytes():  # a checkout of Signoff, beside the installed one
+                continue
+            if name in OUR_PACKAGES and own.name == "__init__.py":
+                _check_no_code(name, own)
+                continue
+        if found != own:
             raise Clash(
                 f"{own} can't be imported as {name}, since that name leads to {found or 'another module'}. "
                 "Rename one of them, or move it into a package with a name of its own"
@@ -48,9 +52,9 @@ def check(folders: Sequence[Path], entry: Path | str) -> None:
         names += [other for other in further if other not in names]
 
 
-def _check_shared_package(name: str, own: Path) -> None:
+def _check_no_code(name: str, own: Path) -> None:
     tree = ast.parse(own.read_bytes(), own)
-    if own != _origin(name) and tree.body[ast.get_docstring(tree) is not None :]:
+    if tree.body[ast.get_docstring(tree) is not None :]:
         raise Clash(
             f"{own} would never run, since Signoff has a package named {name} too. "
             "Move its code into a module beside it, or rename the folder"
