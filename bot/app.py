@@ -19,6 +19,7 @@ from bot.chat.dispatch import Dispatcher
 from bot.chat.intake import Intake, Json
 from bot.chat.routes import assemble
 from bot.chat.turn import Commands, Routes
+from bot.chat.webhook import Webhook
 from bot.config import Config, read_config
 from bot.documents import door as documents
 from bot.engine import alerts, langgraph_patches
@@ -106,6 +107,8 @@ async def running(settings: Settings, clock: Callable[[], float] = time.time) ->
             await stack.enter_async_context(
                 receiving.listening(app, settings.webhook_host, settings.webhook_port, "WEBHOOK_PORT")
             )
+        else:
+            await Webhook(engine, bot).refuse_to_poll_beside_another()
         serving = await stack.enter_async_context(
             engine.database.serving(partial(_lead, engine, bot, routes, intake, secret))
         )
@@ -146,15 +149,13 @@ async def _lead(engine: Engine, bot: Bot, routes: Routes, intake: _WatchedIntake
 
     log.info("this worker now handles the chat")
     await retry_while_unavailable(lambda: engine.write(take_office))
-    delivery, url = Delivery(engine, bot), engine.settings.webhook_url
+    delivery, webhook, url = Delivery(engine, bot), Webhook(engine, bot), engine.settings.webhook_url
     with intake.pulse.expected():
         async with asyncio.TaskGroup() as duties:
             duties.create_task(
-                receiving.register_webhook(bot, url, secret) if url else receiving.poll(bot, intake)
+                webhook.keep(url, secret, intake.pulse.beat) if url else receiving.poll(bot, intake, webhook)
             )
             duties.create_task(Dispatcher(engine, bot, routes, delivery).run())
             duties.create_task(delivery.run())
             duties.create_task(Sweeps(engine).run())
             duties.create_task(menus.publish_shared(bot, routes.commands))
-            if url and engine.settings.metrics_port:
-                duties.create_task(monitoring.watch_webhook(bot, url, intake.pulse))

@@ -2,14 +2,12 @@
 
 import asyncio
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, Gauge, generate_latest
 from sqlalchemy import Select, func, select, text
-from telegram import Bot
-from telegram.error import TelegramError
 
 from bot.engine.core import Engine, Tx
 from bot.engine.threads import STATES
@@ -19,7 +17,6 @@ from bot.store.tables import inbox, outbox, questions, threads
 HOST = "127.0.0.1"
 DATABASE_TIMEOUT_S = 5
 DEAF_LIMIT_S = 120  # Telegram drops a tap after 150 s
-WEBHOOK_CHECK_S = 30
 
 _BY_STATE = select(threads.c.state, func.count()).group_by(threads.c.state)
 _FAILED_ATTEMPTS = select(func.sum(threads.c.attempts)).where(threads.c.state.in_(("retrying", "stuck")))
@@ -53,16 +50,6 @@ class Pulse:
     def beat(self) -> None:
         if self._heard_at is not None:
             self._heard_at = self._clock()
-
-
-async def watch_webhook(bot: Bot, url: str, pulse: Pulse) -> None:
-    """A webhook that gets nothing is either idle or broken, and only Telegram knows which."""
-    while True:
-        with suppress(TelegramError):
-            info = await bot.get_webhook_info()
-            if info.url == url and not (info.pending_update_count and info.last_error_date):
-                pulse.beat()
-        await asyncio.sleep(WEBHOOK_CHECK_S)
 
 
 def _measure(tx: Tx, pulse: Pulse) -> bytes:

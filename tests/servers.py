@@ -5,6 +5,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Literal, NamedTuple
 
 from aiohttp import web
@@ -16,7 +17,7 @@ from bot.demo.parameters import read_parameters
 from bot.demo.refusals import Json, Malformed, Refusal
 
 # "drop" closes the connection before the call takes effect, "lose" after it.
-Fault = Literal[429, 500, 502, "drop", "lose"]
+Fault = Literal[403, 413, 429, 500, 502, "drop", "lose"] | Refusal
 # A status code and "drop" charge nothing. "lose" charges and closes the connection; "hang" charges and
 # holds the reply until `release()`.
 ProviderFault = int | Literal["drop", "lose", "hang"]
@@ -64,6 +65,19 @@ class Telegram(telegram.Telegram):
         """Give a group a new id, as becoming a supergroup does."""
         group.migrated_to = new_id
         return self.group(new_id, group.title, group.forum)
+
+    def keep_files_in(self, folder: Path) -> None:
+        """Local mode: getFile gives a path on disk, which isn't served."""
+        get_file, required = self.api.methods["getFile"]
+
+        def on_disk(params: Json) -> Json:
+            file = get_file(params)
+            path = folder / file["file_path"]
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(self.api.files[params["file_id"]].file.content)
+            return file | {"file_path": str(path)}
+
+        self.api.methods["getFile"] = on_disk, required
 
     def redeliver(self, sent: Message | Tap, *, new_update_id: bool = False) -> None:
         if sent.update is None:
@@ -118,8 +132,10 @@ class Telegram(telegram.Telegram):
                 raise Refusal(429, f"Too Many Requests: retry after {retry_after}", retry_after=retry_after)
             case 500:
                 raise Refusal(500, "Internal Server Error")
-            case 502:  # comes from a proxy, so it isn't JSON
-                return web.Response(status=502, text="<h1>502 Bad Gateway</h1>", content_type="text/html")
+            case 403 | 413 | 502:  # from a proxy, so it isn't JSON
+                return web.Response(status=fault, text=f"<h1>{fault}</h1>", content_type="text/html")
+            case Refusal():
+                raise fault
             case "drop":
                 return web.Response()
         return await self._call(method, params)

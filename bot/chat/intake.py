@@ -3,7 +3,6 @@
 import asyncio
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -12,6 +11,7 @@ from telegram.error import TelegramError
 
 from bot import languages
 from bot.chat import menus
+from bot.chat.client import reason
 from bot.chat.pacing import Allowance
 from bot.chat.turn import Commands, split_command
 from bot.durations import DAY_S
@@ -29,6 +29,12 @@ log = logging.getLogger(__name__)
 KINDS = ("message", "edited_message", "callback_query", "my_chat_member")
 TAPS_PER_MESSAGE = 5  # one approver answers many requesters
 NAME_LIMIT = 40
+EDITABLE_S = 2 * DAY_S  # Telegram's limit
+# A message with none of these is Telegram's own notice of a pin, a timer, a wallpaper or the like.
+CONTENT = (
+    *("text", "rich_message", "document", "photo", "live_photo", "animation", "audio", "voice", "video"),
+    *("video_note", "sticker", "story", "paid_media", "contact", "location", "poll", "checklist", "dice"),
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class Arrival:
 
     update: Json
     key: str
+    content_key: str | None  # of a new message: the key that an edit would have if it changed nothing
     sender: Json
     chat_id: int
     text: str
@@ -76,27 +83,34 @@ class Intake:
             body = update[kind]
             sender, text = body["from"], body.get("text") or body.get("caption") or ""
             chat_id = int(sender["id"] if kind == "callback_query" else body["chat"]["id"])
-            # Never update_id, which restarts at random. Message ids start again with a new bot.
-            identity = body.get("id") or (
-                chat_id,
-                body.get("message_id") or update["update_id"],
-                body.get("edit_date"),
-            )
-            key = f"{self._bot.id} {kind} {identity}"
+            if kind.endswith("message") and not _is_a_persons_doing(kind, body):
+                return None
+            key, content_key = self._keys(kind, update, chat_id, text)
         except (StopIteration, KeyError, TypeError, ValueError):
             return None
         name, addressee, _arguments = split_command(text)
         if addressee not in ("", self._bot.username.lower()) or (chat_id < 0 and name not in self._commands):
             return None
-        if kind == "message" and "pinned_message" in body:
-            return None
-        return Arrival(update, key, sender, chat_id, text, body.get("id"), "sender_chat" in body)
+        return Arrival(update, key, content_key, sender, chat_id, text, body.get("id"), "sender_chat" in body)
+
+    def _keys(self, kind: str, update: Json, chat_id: int, text: str) -> tuple[str, str | None]:
+        body = update[kind]
+        # Never update_id, which restarts at random. Message ids start again with a new bot.
+        identity = body.get("id") or (chat_id, body.get("message_id") or update["update_id"], None)
+        key = f"{self._bot.id} {kind} {identity}"
+        if not kind.endswith("message"):
+            return key, None
+        # A reaction arrives as an edit, and only the unchanged content tells it from one.
+        file = body.get("document") or (body.get("photo") or [{}])[-1]
+        content = self._engine.database.vault.hash(self._bot.id, identity, text, file.get("file_unique_id"))
+        return (key, content) if kind == "message" else (content, None)
 
     def _admit(self, tx: Tx, arrivals: list[Arrival], allowed: dict[str, bool]) -> list[tuple[Arrival, Text]]:
         refused, invited = [], set()
         for arrival in arrivals:
             sender_id = arrival.sender["id"]
             name, _addressee, token = split_command(arrival.text)
+            command = self._commands.get(name)
             if name == "start" and token and roles.find_invite(tx, token):
                 invited.add(sender_id)
             known = not arrival.anonymous and (sender_id in invited or tx.people.roles(sender_id))
@@ -112,11 +126,9 @@ class Intake:
                     refused.append((arrival, _stranger_line(arrival)))
             elif tx.get(inbox, key=arrival.key):
                 continue
-            elif allowed[arrival.key]:
+            elif allowed[arrival.key] or (command and command.is_brake and sender_id in tx.people.admins):
                 self._note_sender(tx, arrival)
-                self._keep(
-                    tx, arrival, starts_thread=name in self._commands and self._commands[name].starts_thread
-                )
+                self._keep(tx, arrival, starts_thread=bool(command and command.starts_thread))
             elif self._flood_warnings.take(sender_id):
                 too_many = _(
                     "That is too much at once: the limit is {limit} messages a minute. "
@@ -129,6 +141,8 @@ class Intake:
 
     def _keep(self, tx: Tx, arrival: Arrival, *, starts_thread: bool) -> None:
         row = {"key": arrival.key, "sender_id": arrival.sender["id"], "received_at": tx.now}
+        if arrival.content_key and not tx.get(inbox, key=arrival.content_key):
+            tx.insert(inbox, **row | {"key": arrival.content_key}, state="handled")
         sent_at = arrival.update.get("message", {}).get("date", 0)
         # The database that was lost may have acted on it, without Telegram hearing so.
         if starts_thread and 0 < int(tx.fact("recovered_at", 0)) - sent_at <= DAY_S:
@@ -160,13 +174,21 @@ class Intake:
         """Straight to Telegram, so that a stranger or a flood stores nothing."""
         language = languages.supported(arrival.sender.get("language_code"))
         line = languages.reader(language, self._engine.settings.timezone).show(text)
-        with suppress(TelegramError):
+        try:
             if arrival.tap_id:
                 await self._bot.answer_callback_query(arrival.tap_id, clip(line, 200), show_alert=True)
             else:
                 body = arrival.update.get("message") or {}
                 topic = body.get("message_thread_id") if body.get("is_topic_message") else None
                 await self._bot.send_message(arrival.chat_id, line, message_thread_id=topic)
+        except TelegramError as error:
+            log.warning("can't turn %d away (%s)", arrival.sender["id"], reason(error))
+
+
+def _is_a_persons_doing(kind: str, message: Json) -> bool:
+    if kind == "edited_message" and not 0 <= message.get("edit_date", 0) - message["date"] <= EDITABLE_S:
+        return False  # a reaction, to a message that we may have forgotten
+    return any(field in message for field in CONTENT)
 
 
 def _stranger_line(arrival: Arrival) -> Text:

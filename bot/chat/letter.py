@@ -1,118 +1,196 @@
-"""One row of the outbox on its way to Telegram."""
+"""One row of the outbox on its way to Telegram, in ever plainer forms until one is taken."""
 
-import asyncio
+import logging
+import math
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from functools import partial
+from typing import NamedTuple, TypeAlias, TypeVar
 
-from telegram import Bot, BotCommandScopeChat, InputFile, LinkPreviewOptions, ReplyParameters
-from telegram.error import BadRequest, ChatMigrated, Forbidden, RetryAfter, TelegramError
+from telegram import BotCommandScopeChat, InlineKeyboardMarkup, InputFile, LinkPreviewOptions, ReplyParameters
+from telegram.error import BadRequest
 
 from bot.chat import rendering
-from bot.chat.client import back_off, wait_asked
-from bot.chat.pacing import Pacer
-from bot.engine.core import Engine, Tx
+from bot.chat.client import reason
+from bot.chat.post import Envelope, Post, Unreachable
+from bot.engine import intentions
+from bot.engine.core import Tx
 from bot.engine.values import clip
 from bot.store import files
 from bot.store.database import retry_while_unavailable
 from bot.store.tables import Outgoing, sent
-from flows.text import Reader, Text, _, join
+from flows.text import Reader, Text, _, join, plain
 
 T = TypeVar("T")
+Form: TypeAlias = Callable[[], Awaitable[int | None]]  # returns the id of the new message, if there is one
+log = logging.getLogger(__name__)
 
 NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
-NO_SUCH_CHAT = ("chat not found", "user not found", "peer_id_invalid", "not enough rights")
+FRESH_S = 0.1  # about as long as a call is in flight, when nothing can call it back either
 
 
-class Unreachable(Exception):
-    """The person never opened the bot or has blocked it, or the bot can't write to the group."""
+class Withheld(Exception):
+    """The message is no longer true, or no longer for its reader."""
 
 
-@dataclass(frozen=True)
-class Post:
-    """What all letters share."""
+class _Changed(Exception):
+    """The message must be written anew."""
 
-    engine: Engine
-    bot: Bot
-    pacer: Pacer
-    calls: asyncio.Semaphore
+
+class Receipt(NamedTuple):
+    message_id: int | None
+    failure: str | None = None  # why the reader got a note in its place, or nothing
 
 
 class Letter:
     def __init__(self, post: Post, row: Outgoing, reader: Reader) -> None:
         self._post, self._bot, self._reader = post, post.bot, reader
-        self._payload, self._chat_id = row.payload, row.chat_id
+        self._payload, self._is_wanted, self._checked_at = row.payload, True, -math.inf
+        self._unedited: list[int] = []
         self.row = row
-        self.may_have_left = False
-        if self._payload.get("can_wait") or "menu" in self._payload:
-            self.urgency = 2
-        elif self._payload.get("redraws"):
-            self.urgency = 1
+        if row.payload.get("can_wait") or "menu" in row.payload:
+            urgency = 2
+        elif row.payload.get("redraws"):
+            urgency = 1
         else:
-            self.urgency = 0 if row.thread_id else -1  # someone is waiting for the answer to a command
+            urgency = 0 if row.thread_id else -1  # someone is waiting for the answer to a command
+        self.envelope = Envelope(post, row.chat_id, urgency, self._check_again)
 
-    async def send(self) -> int | None:
-        """Returns the id of the new message, if there is one."""
-        payload = self._payload
-        if "menu" in payload:
-            await self._set_menu()
-        elif payload.get("redraws") or payload.get("replaces"):
-            await self._edit()
-        elif attachment := payload.get("attachment"):
+    def check(self, as_of: float, tx: Tx) -> None:
+        """`as_of` is a time.monotonic() from before the transaction."""
+        payload = intentions.current(tx, self.row)
+        self._payload, self._is_wanted, self._checked_at = payload or self._payload, bool(payload), as_of
+
+    async def _check_again(self) -> None:
+        """A letter that goes out at once costs no transaction beyond the one that loaded it."""
+        before, now = self._payload, time.monotonic()
+        if self._checked_at < max(now - FRESH_S, self._post.outdated_at):
+            await self._read(partial(self.check, now))
+        if not self._is_wanted:
+            raise Withheld
+        if self._payload != before:
+            raise _Changed
+
+    async def send(self) -> Receipt:
+        while self._is_wanted:
+            with suppress(_Changed):
+                return await self._send_any_form()
+        raise Withheld
+
+    async def _send_any_form(self) -> Receipt:
+        (whole, notes), failure = self._forms(), None
+        for form in (*whole, *notes):
             try:
-                return await self._send_file(attachment)
-            except (BadRequest, FileNotFoundError):
-                lost = _("⚠️ A file belongs here, but Telegram would not take it.")
-                return await self._send_text(join([payload["text"], lost]))
-        else:
-            return await self._send_text(payload["text"])
-        return None
+                return Receipt(await form(), None if form in whole else failure)
+            except (Unreachable, Withheld, _Changed):
+                raise
+            except Exception as error:
+                log.warning("message %d to %d failed: %s", self.row.id, self.row.chat_id, reason(error))
+                failure = failure or reason(error)
+        return Receipt(None, failure)
+
+    def _forms(self) -> tuple[list[Form], list[Form]]:
+        """Those that hold all of the message, and then the notes that stand in for it, without buttons."""
+
+        def both(form: Callable[[bool], Awaitable[int | None]]) -> list[Form]:
+            return [partial(form, False), partial(form, True)]
+
+        if "menu" in self._payload:
+            return [self._set_menu], []
+        if self._payload.get("redraws") or self._payload.get("replaces"):
+            return [*both(self._edit), *both(self._replace)], [self._apologize]
+        if self._payload.get("attachment"):
+            return both(self._send_file), [self._send_caption, self._apologize]
+        return both(self._send_text), [self._apologize]
 
     async def _set_menu(self) -> None:
         commands = [(name, clip(self._reader.show(about), 250)) for name, about in self._payload["menu"]]
-        with suppress(BadRequest):
-            await self._call(
-                lambda chat_id: self._bot.set_my_commands(commands, BotCommandScopeChat(chat_id))
-            )
+        await self.envelope.call(
+            lambda chat_id: self._bot.set_my_commands(commands, BotCommandScopeChat(chat_id))
+        )
 
-    async def _edit(self) -> None:
-        text, _whole = rendering.html(self._reader, self._payload["text"], rendering.MESSAGE_LIMIT)
-        options = {"parse_mode": "HTML", "reply_markup": self._keyboard(), "link_preview_options": NO_PREVIEW}
+    async def _edit(self, bare: bool) -> None:
         replaced = self._payload.get("replaces")
-        for message_id in [replaced] if replaced else await self._read(self._copies_of_card):
-            with suppress(BadRequest):  # not modified, or deleted by its reader
-                await self._call(self._bot.edit_message_text, message_id=message_id, text=text, **options)
+        self._unedited = [replaced] if replaced else await self._read(self._copies_of_card)
+        if not self._unedited:
+            return
+        (text, whole), keyboard = self._html(rendering.MESSAGE_LIMIT, bare), self._keyboard(bare)
+        if whole and keyboard:
+            await self._send_whole(whole)
+        options = {"parse_mode": "HTML", "reply_markup": keyboard, "link_preview_options": NO_PREVIEW}
+        refusal = None
+        for message_id in self._unedited.copy():
+            try:
+                await self.envelope.call(
+                    self._bot.edit_message_text, message_id=message_id, text=text, **options
+                )
+            except BadRequest as error:
+                deleted_card = "message to edit not found" in error.message.lower() and not replaced
+                if not (deleted_card or "not modified" in error.message.lower()):
+                    refusal = error
+                    continue
+            self._unedited.remove(message_id)
+        if refusal:
+            raise refusal
 
     def _copies_of_card(self, tx: Tx) -> list[int]:
         copies = tx.find(sent, thread_id=self.row.thread_id, question_id=self.row.question_id)
-        return sorted((copy.message_id for copy in copies if copy.chat_id == self._chat_id), reverse=True)
+        return sorted((copy.message_id for copy in copies if copy.chat_id == self.row.chat_id), reverse=True)
 
-    async def _send_text(self, text: Text) -> int:
-        shown, whole = rendering.html(self._reader, text, rendering.MESSAGE_LIMIT)
+    async def _replace(self, bare: bool) -> int:
+        """What can't be edited loses its buttons, and a new message says what it should have."""
+        while self._unedited:
+            with suppress(BadRequest):
+                await self.envelope.call(self._bot.edit_message_reply_markup, message_id=self._unedited.pop())
+        return await self._send_text(bare)
+
+    async def _send_text(self, bare: bool) -> int:
+        (shown, whole), keyboard = self._html(rendering.MESSAGE_LIMIT, bare), self._keyboard(bare)
         if whole:
-            rest = InputFile(whole.encode(), "message.txt")
-            await self._call(self._bot.send_document, document=rest, **self._options())
-        options = self._options() | {"reply_markup": self._keyboard(), "link_preview_options": NO_PREVIEW}
-        return (await self._call(self._bot.send_message, text=shown, **options)).message_id
+            await self._send_whole(whole)
+        return await self._say(shown, keyboard)
 
-    async def _send_file(self, attachment: dict[str, str]) -> int:
+    async def _send_whole(self, text: str) -> None:
+        file = InputFile(text.encode(), "message.txt")
+        await self.envelope.call(self._bot.send_document, document=file, **self._options())
+
+    async def _send_file(self, bare: bool) -> int:
+        attachment = self._payload["attachment"] or {}
         kind = "photo" if "photo" in attachment else "document"
         file: InputFile | str | None = attachment.get(kind)
         if file_id := attachment.get("stored"):
             name, data = await self._read(lambda tx: files.load(tx, file_id))
-            kind, file = "photo" if name.endswith(".png") else "document", InputFile(data, name)
-        caption, _whole = rendering.html(self._reader, self._payload["text"], rendering.CAPTION_LIMIT)
-        options = self._options() | {kind: file, "caption": caption, "reply_markup": self._keyboard()}
-        return (
-            await self._call(self._bot.send_photo if kind == "photo" else self._bot.send_document, **options)
-        ).message_id
+            kind, file = "photo" if name.endswith(".png") and not bare else "document", InputFile(data, name)
+        caption, _whole = self._html(rendering.CAPTION_LIMIT, bare)
+        options = self._options() | {kind: file, "caption": caption, "reply_markup": self._keyboard(bare)}
+        method = self._bot.send_photo if kind == "photo" else self._bot.send_document
+        return (await self.envelope.call(method, **options)).message_id
 
-    def _keyboard(self) -> Any:
-        return rendering.markup(self._reader, self._payload.get("buttons", ()))
+    async def _send_caption(self) -> int:
+        lost = _("⚠️ A file belongs here, but Telegram would not take it.")
+        return await self._note(join([self._payload["text"], lost]))
 
-    def _options(self) -> dict[str, Any]:
+    async def _apologize(self) -> int:
+        lost = _("⚠️ A message belongs here, but I could not send it.")
+        status = plain(f"/status {self.row.thread_id}") if self.row.thread_id else None
+        return await self._note(join([lost, status]))
+
+    async def _note(self, text: Text) -> int:
+        return await self._say(rendering.html(self._reader, text, rendering.MESSAGE_LIMIT)[0], None)
+
+    async def _say(self, html: str, keyboard: InlineKeyboardMarkup | None) -> int:
+        options = self._options() | {"reply_markup": keyboard, "link_preview_options": NO_PREVIEW}
+        return (await self.envelope.call(self._bot.send_message, text=html, **options)).message_id
+
+    def _html(self, limit: int, bare: bool) -> tuple[str, str | None]:
+        return (rendering.bare_html if bare else rendering.html)(self._reader, self._payload["text"], limit)
+
+    def _keyboard(self, bare: bool) -> InlineKeyboardMarkup | None:
+        markup = rendering.bare_markup if bare else rendering.markup
+        return markup(self._reader, self._payload.get("buttons", ()))
+
+    def _options(self) -> dict[str, object]:
         request = self._payload.get("reply_to")
         return {
             "parse_mode": "HTML",
@@ -123,31 +201,3 @@ class Letter:
 
     async def _read(self, work: Callable[[Tx], T]) -> T:
         return await retry_while_unavailable(lambda: self._post.engine.read(work))
-
-    async def _call(self, method: Callable[..., Awaitable[T]], /, **parameters: Any) -> T:
-        """Tries until Telegram has taken the call or refused it for good."""
-        failures = 0
-        while True:
-            await self._post.pacer.wait(self._chat_id, self.urgency)
-            try:
-                async with self._post.calls:
-                    # A worker that was frozen would repeat a message, or undo its successor's edit.
-                    while time.monotonic() > self._post.engine.database.leads_until:
-                        await asyncio.sleep(0.1)
-                    self.may_have_left = True
-                    return await method(chat_id=self._chat_id, **parameters)
-            except RetryAfter as error:
-                self.may_have_left = False
-                self._post.pacer.hold(self._chat_id, wait_asked(error))
-            except ChatMigrated as error:
-                self._chat_id = error.new_chat_id
-            except Forbidden:
-                raise Unreachable from None
-            except BadRequest as error:  # a kind of NetworkError, so it comes first
-                if any(cause in error.message.lower() for cause in NO_SUCH_CHAT):
-                    raise Unreachable from None
-                if not parameters.pop("message_thread_id", None):  # its topic may be closed or gone
-                    raise
-            except TelegramError as error:
-                self.may_have_left, failures = False, failures + 1
-                await back_off(error, failures, limit_s=15)

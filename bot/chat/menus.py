@@ -1,19 +1,21 @@
 """The command menu, which shows each person only what their roles allow."""
 
 import json
-from contextlib import suppress
+import logging
 from datetime import UTC
 
 from telegram import Bot, BotCommandScopeAllGroupChats, BotCommandScopeDefault
 from telegram.error import TelegramError
 
 from bot import languages
+from bot.chat.client import reason
 from bot.chat.turn import Commands
 from bot.engine import outbox
 from bot.engine.core import Tx
 from bot.engine.people import roles
 from flows.text import join
 
+log = logging.getLogger(__name__)
 MENU_LIMIT = 100
 
 
@@ -40,6 +42,8 @@ async def publish_shared(bot: Bot, commands: Commands) -> None:
             (BotCommandScopeAllGroupChats(), in_groups),
             (BotCommandScopeDefault(), ["help"]),
         ):
-            with suppress(TelegramError):
+            try:
                 menu = [(name, reader.show(commands[name].about)) for name in names]
                 await bot.set_my_commands(menu, scope, None if language == "en" else language)
+            except TelegramError as error:
+                log.warning("can't publish the command menu (%s)", reason(error))

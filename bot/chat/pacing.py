@@ -46,21 +46,24 @@ class _Gate:
         heapq.heappush(self._waiting, (urgency, next(self._order), ticket))
         if not self._busy:
             self._admit()
-        await ticket
         try:
+            await ticket
             yield
-        finally:
             self._bucket.take()
-            self._admit()
+        finally:
+            if not ticket.cancelled():  # it was admitted, even if its task was cancelled just then
+                self._admit()
 
     def _admit(self) -> None:
+        while self._waiting and self._waiting[0][2].cancelled():
+            heapq.heappop(self._waiting)
         self._busy = bool(self._waiting)
         if not self._waiting:
             return
         if (wait_s := max(self._bucket.wait_s(), self.closed_until - time.monotonic())) > 0:
             asyncio.get_running_loop().call_later(wait_s, self._admit)
-        elif not (ticket := heapq.heappop(self._waiting)[2]).cancelled():
-            ticket.set_result(None)
+        else:
+            heapq.heappop(self._waiting)[2].set_result(None)
 
 
 class Pacer:
@@ -75,15 +78,18 @@ class Pacer:
             self._chats[chat_id] = _Gate(*limit)
         return self._chats[chat_id]
 
-    async def wait(self, chat_id: int, urgency: int) -> None:
-        """The lowest `urgency` goes first."""
+    @asynccontextmanager
+    async def turn(self, chat_id: int, urgency: int) -> AsyncIterator[None]:
+        """The lowest `urgency` goes first. A block that raises gives its turn to the next."""
         gate = self._gate(chat_id)
         if self._enabled:
             async with gate.turn(urgency), self._overall.turn(urgency):
-                pass
+                yield
         elif gate.closed_until > time.monotonic():
             async with gate.turn(urgency):
-                pass
+                yield
+        else:
+            yield
 
     def hold(self, chat_id: int, seconds: float) -> None:
         """A 429 holds up its own chat alone."""

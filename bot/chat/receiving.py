@@ -4,14 +4,16 @@ import hmac
 import logging
 import warnings
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 
 from aiohttp import web
 from telegram import Bot
 from telegram.error import Conflict, TelegramError
 
-from bot.chat.client import SILENCE_S, back_off
+from bot.chat.client import SILENCE_S, back_off, reason
 from bot.chat.intake import KINDS, Intake
+from bot.chat.pacing import Allowance
+from bot.chat.webhook import Webhook
 from bot.problems import SetupError
 from bot.store.database import Unavailable, retry_while_unavailable
 
@@ -22,15 +24,16 @@ POLL_S = 25
 warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'")
 
 
-async def poll(bot: Bot, intake: Intake) -> None:
+async def poll(bot: Bot, intake: Intake, webhook: Webhook) -> None:
     offset, failures = None, 0
+    conflicts = Allowance(2, 60)  # one worker taking over from another causes a few
     while True:
         try:
             asked = {"offset": offset, "timeout": POLL_S, "allowed_updates": KINDS}
             updates = await bot.do_api_request("getUpdates", asked, read_timeout=POLL_S + SILENCE_S)
         except TelegramError as error:
             failures += 1
-            await _explain(bot, error)
+            await _explain(error, webhook, conflicts)
             await back_off(error, failures)
             continue
         await retry_while_unavailable(lambda: intake.store(updates))  # noqa: B023
@@ -38,30 +41,16 @@ async def poll(bot: Bot, intake: Intake) -> None:
         offset, failures = updates[-1]["update_id"] + 1 if updates else None, 0
 
 
-async def _explain(bot: Bot, error: TelegramError) -> None:
+async def _explain(error: TelegramError, webhook: Webhook, conflicts: Allowance) -> None:
     if not isinstance(error, Conflict):
-        log.warning("can't fetch updates (%s); trying again", type(error).__name__)
-    elif "webhook" not in error.message.lower():
-        log.error("another program is fetching this bot's updates; stop it, or requests will go astray")
+        log.warning("can't fetch updates (%s); trying again", reason(error))
+    elif "webhook" in error.message.lower():
+        with suppress(TelegramError):  # the next poll comes back here
+            await webhook.give_way_to_polling()
     else:
-        log.warning("removing this bot's webhook, since WEBHOOK_URL is not set")
-        try:
-            await bot.delete_webhook()
-        except TelegramError:
-            return  # the next poll comes back here
-
-
-async def register_webhook(bot: Bot, url: str, secret: str) -> None:
-    failures = 0
-    while True:
-        try:
-            # One connection at a time keeps a person's messages in order.
-            await bot.set_webhook(url, allowed_updates=KINDS, secret_token=secret, max_connections=1)
-            return
-        except TelegramError as error:
-            failures += 1
-            log.error("can't set the webhook (%s); check WEBHOOK_URL", type(error).__name__)
-            await back_off(error, failures, limit_s=60)
+        log.error("another program is fetching this bot's updates; stop it, or requests will go astray")
+        if not conflicts.take():
+            await webhook.note_rival_poller()
 
 
 @asynccontextmanager

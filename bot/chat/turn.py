@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias, Unpack
 
 from telegram import Bot, Document, Message, Update
-from telegram.error import BadRequest
 
+from bot.chat import downloads
 from bot.engine import outbox, threads
 from bot.engine.core import Engine, Flow, Tx
 from bot.store import tables
@@ -16,7 +16,6 @@ from bot.store.shapes import Extras, Keyboard, Origin, Role
 from bot.store.tables import Incoming, Sent, Thread
 from flows.text import Refusal, Text, _, join, plain
 
-DOWNLOAD_LIMIT = 20 * 1024 * 1024  # Telegram's
 _COMMAND = re.compile(r"\s*/([A-Za-z0-9_]+)(?:@(\w+))?(?:\s+|$)(.*)", re.DOTALL)
 
 # A handler's effects and the mark that its update was handled commit together. The text that it
@@ -187,20 +186,7 @@ class Turn:
         return thread, rest
 
     async def download(self, document: Document) -> bytes:
-        too_big = Refusal(_("That file is too big. Telegram lets bots fetch up to 20 MB."))
-        if (document.file_size or 0) > DOWNLOAD_LIMIT:
-            raise too_big
-        try:
-            data = bytes(await (await self.bot.get_file(document.file_id)).download_as_bytearray())
-        except BadRequest as error:
-            raise (
-                too_big
-                if "too big" in error.message
-                else Refusal(_("I couldn't fetch that file. Send it again."))
-            ) from None
-        if len(data) > DOWNLOAD_LIMIT:
-            raise too_big
-        return data
+        return await downloads.download(self.bot, document)
 
 
 def number(word: str) -> int | None:

@@ -17,7 +17,7 @@ app = typer.Typer(
 )
 for command in (
     *(serving.demo, starting.init, starting.doctor, serving.run, records.history),
-    *(upkeep.backup, upkeep.recover, upkeep.rotate_key, upkeep.move_to_postgres),
+    *(upkeep.backup, upkeep.recover, upkeep.rotate_key, upkeep.move_to_postgres, serving.remove_webhook),
 ):
     app.command()(command)
 app.command(short_help="Replace the personal data in a file with tokens.")(documents.pseudonymize)

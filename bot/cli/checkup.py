@@ -6,6 +6,7 @@ import time
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from pydantic import ValidationError
 from sqlalchemy import Connection, create_engine
@@ -13,7 +14,8 @@ from telegram import Bot
 from telegram.error import BadRequest, Forbidden, TelegramError
 
 from bot.app import load
-from bot.chat.client import signed_in
+from bot.chat import webhook
+from bot.chat.client import reason, signed_in
 from bot.config import ENV_FILE, Config, read_config, read_env_file
 from bot.engine.core import Tx
 from bot.findings import Findings
@@ -23,6 +25,7 @@ from bot.store import opening, retirement, tables, vault
 from bot.store.database import REVISIONS
 
 PARALLEL_CALLS = 10
+WEBHOOK_PORTS = (None, 80, 88, 443, 8443)  # a self-hosted server in local mode takes any
 PROVIDER = ("payment_url", "payment_secret")  # neither is valid without the other
 
 
@@ -36,6 +39,8 @@ class Checkup(Findings):
         super().__init__()
         self._env_file = read_env_file()  # without it, every other finding could be wrong
         self._settings = self._read_settings()
+        self._own_webhook: str | None = None
+        self._webhook_refusal: str | None = None
 
     async def run(self) -> None:
         self._check_env_file()
@@ -49,6 +54,8 @@ class Checkup(Findings):
                 async with signed_in(self._settings) as bot:
                     self.ok("token", f"belongs to @{bot.username}")
                     await self._check_reach(bot, people)
+                    if self.can_check("updates", "webhook_url"):
+                        await self._check_updates(bot)
 
     def _read_settings(self) -> Settings:
         defaults: dict[str, Any] = {}
@@ -154,6 +161,7 @@ class Checkup(Findings):
     ) -> dict[int, str]:
         tx = Tx(self._settings, config or Config(), self._flows, connection, keys, time.time())
         people = tx.people
+        self._own_webhook, self._webhook_refusal = tx.fact(webhook.OWN), tx.fact(webhook.REFUSAL)
         if config and self.can_check("people", "admin_ids", "approver_ids"):
             if not people.admins:
                 self.note("people", "there is no admin. signoff init prints a link for one")
@@ -172,13 +180,47 @@ class Checkup(Findings):
                 async with calls:
                     # No message, but refused just as one would be. getChat works on a blocked chat.
                     return await bot.send_chat_action(person_id, "typing")
-            except (Forbidden, BadRequest):
+            except (Forbidden, BadRequest) as error:
                 fix = f"They must open https://t.me/{bot.username} and tap Start, or unblock the bot"
-                report("people", f"{role} {person_id} can't be reached. {fix}")
+                report("people", f"{role} {person_id} can't be reached ({reason(error)}). {fix}")
             except TelegramError as error:
-                report("people", f"{role} {person_id} wasn't checked ({type(error).__name__}). Try again")
+                report("people", f"{role} {person_id} wasn't checked ({reason(error)}). Try again")
             return False
 
         reached = await asyncio.gather(*(reach(*person) for person in sorted(people.items())))
         if reached and all(reached):
             self.ok("people", "every approver and admin can be reached")
+
+    async def _check_updates(self, bot: Bot) -> None:
+        try:
+            info = await bot.get_webhook_info()
+        except TelegramError as error:
+            self.fail("updates", f"the webhook wasn't checked ({reason(error)}). Try again")
+            return
+        wanted = self._settings.webhook_url
+        if info.url and info.url not in (wanted, self._own_webhook):
+            self.fail("updates", webhook.foreign(info.url))
+        elif not wanted:
+            self.ok(
+                "updates", "by polling, once a start has removed the webhook" if info.url else "by polling"
+            )
+        elif info.url != wanted:
+            self._explain_missing_webhook(wanted)
+        elif cause := webhook.delivery_error(bot, info):
+            self.fail("updates", f"Telegram can't deliver to WEBHOOK_URL: {cause}")
+        else:
+            self.ok("updates", f"by the webhook at {webhook.host(wanted)}")
+
+    def _explain_missing_webhook(self, wanted: str) -> None:
+        self_hosted = webhook.host(self._settings.telegram_api_url) != "api.telegram.org"
+        if self._webhook_refusal:
+            self.fail("updates", f"WEBHOOK_URL: Telegram refused it at the last try: {self._webhook_refusal}")
+        elif wanted == self._own_webhook:
+            self.fail("updates", "the webhook was removed. Stop any copy that polls, and restart the bot")
+        elif urlsplit(wanted).port not in WEBHOOK_PORTS:
+            report = self.note if self_hosted else self.fail
+            report(
+                "updates", "WEBHOOK_URL: Telegram's own server delivers only to ports 443, 80, 88 and 8443"
+            )
+        else:
+            self.note("updates", "the webhook is not set yet. The next start sets it")

@@ -1,4 +1,4 @@
-"""signoff run and signoff demo."""
+"""signoff run, demo and remove-webhook."""
 
 import asyncio
 import gc
@@ -60,3 +60,12 @@ def demo(
     logs.set_up()
     logging.getLogger("bot").setLevel(logging.ERROR)
     asyncio.run(run_demo(port))
+
+
+def remove_webhook() -> None:
+    """Remove the bot's webhook, so that it can poll."""
+    from bot.chat import client
+    from bot.settings import Settings
+
+    asyncio.run(client.remove_webhook(Settings.load()))
+    print("The bot has no webhook now. Updates that were waiting are kept.")

@@ -106,7 +106,11 @@ class BotApi:
 
     def _get_webhook_info(self, _: Json) -> Json:
         url, pending = self.updates.webhook_url, len(self.updates)
-        return {"url": url, "has_custom_certificate": False, "pending_update_count": pending}
+        return {
+            "url": url,
+            "has_custom_certificate": False,
+            "pending_update_count": pending,
+        } | self.updates.last_error
 
     def _send(self, params: Json, file_kind: str | None = None) -> Json:
         html = params.get("caption" if file_kind else "text", "")

@@ -18,6 +18,7 @@ class Updates:
     def __init__(self) -> None:
         self.allowed: list[str] = []  # empty means every kind
         self.webhook_url = ""
+        self.last_error: Json = {}  # of the webhook
         self._ids = count(500_001)
         self._pending: OrderedDict[int, tuple[Json, float]] = OrderedDict()
         self._repeats: list[Json] = []
@@ -118,6 +119,10 @@ class Updates:
         try:
             async with self._session.post(self.webhook_url, json=update, allow_redirects=False) as response:
                 await asyncio.sleep(self._one_way_s)
-                return response.status == 200
+                if response.status == 200:
+                    return True
+                cause = f"Wrong response from the webhook: {response.status} {response.reason}"
         except (aiohttp.ClientError, TimeoutError):
-            return False
+            cause = "Connection refused"
+        self.last_error = {"last_error_date": int(time.time()), "last_error_message": cause}
+        return False

@@ -78,6 +78,9 @@ class Extras(TypedDict, total=False):
     menu: list[tuple[str, Text]]
     private: bool
     can_wait: bool  # goes after everything else, and is dropped if its reader is unreachable
+    role: Role | None  # its reader's highest when it was written, which they must still have when it is sent
+    with_card: int  # the question to whose card this file belongs
+    is_report: bool  # of a message that failed, and so never reported itself
 
 
 class Payload(Extras):

@@ -1,7 +1,6 @@
 """Telegram's limits and faults, floods and strangers lose nothing and hold up nobody."""
 
 import pytest
-from sqlalchemy import func, select
 
 from bot.chat import routes
 from bot.chat.turn import Command
@@ -88,10 +87,7 @@ async def test_a_strangers_flood_stores_nothing_and_earns_few_replies(office):
     await office.stranger.gets("99")
     assert len(office.stranger.inbox) <= 3
     assert all(len(message.text.splitlines()) == 1 for message in office.stranger.inbox)
-    assert (
-        await office.query(lambda tx: tx.execute(select(func.count()).select_from(tables.inbox)).scalar())
-        == 1
-    )
+    assert await office.query(lambda tx: tx.find(tables.inbox, sender_id=99)) == []
     assert await office.query(lambda tx: tx.get(tables.people, id=99)) is None
 
 
@@ -104,6 +100,32 @@ async def test_a_flood_is_refused_once_and_others_are_served(closed_office):
     assert 20 <= len(office.adam.got("no requests")) < 30
     assert len(office.adam.got("too much")) == 1
     assert office.bob.cards()
+
+
+async def test_the_flood_limit_never_drops_an_admins_brake(closed_office):
+    office = await closed_office.open(flood_limit=3)
+    for text in ["/status"] * 5 + ["/pause", "/revoke 21", "/resume"]:
+        office.ola.phone.send(text)
+    await office.settled()
+    assert office.ola.got("paused") and office.ola.got("revoked every role")
+    assert not office.ola.got("resumed")
+
+
+async def test_reactions_and_telegrams_own_notices_get_no_answer(office):
+    request = office.anna.phone.send(REQUEST)
+    await office.settled()
+    seen = len(office.anna.inbox)
+    office.anna.phone.edit(request, REQUEST)  # how Telegram reports a reaction
+    await office.anna.says(message_auto_delete_timer_changed={"message_auto_delete_time": 86400})
+    await office.anna.says(write_access_allowed={})
+    assert len(office.anna.inbox) == seen
+
+    office.anna.phone.edit(request, "/pay 9500")
+    await office.settled()
+    request.edited_at += 60
+    office.telegram.api.updates.add("edited_message", request.to_json())  # a reaction to the edited one
+    voice = await office.anna.says(voice={"file_id": "v", "file_unique_id": "v", "duration": 1})
+    assert len(office.anna.got("I don't act on edits")) == 1 and "didn't understand" in voice.text
 
 
 async def test_two_hundred_requests_at_once_are_all_served(closed_office):

@@ -60,7 +60,7 @@ async def test_health_fails_while_updates_cant_be_fetched_and_comes_back(closed_
 
 
 async def test_health_asks_telegram_whether_a_quiet_webhook_works(closed_office, monkeypatch):
-    monkeypatch.setattr("bot.monitoring.WEBHOOK_CHECK_S", 0.01)
+    monkeypatch.setattr("bot.chat.webhook.CHECK_S", 0.01)
     port = free_port()
     office = await closed_office.open(
         metrics_port=free_port(), webhook_port=port, webhook_url=f"http://127.0.0.1:{port}/"
@@ -77,7 +77,7 @@ async def test_health_asks_telegram_whether_a_quiet_webhook_works(closed_office,
         return (await fetch(office, "/health"))[0]
 
     assert await health_much_later() == 200
-    await office.telegram.api.updates.set_webhook("")
+    await office.telegram.api.updates.set_webhook(f"http://127.0.0.1:{port}/another")
     assert await health_much_later() == 503
 
 

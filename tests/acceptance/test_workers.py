@@ -115,13 +115,14 @@ async def test_a_webhook_takes_only_telegrams_updates_and_stores_them_first(clos
         "text": "hello",
     }
     async with aiohttp.ClientSession() as session:
-        for token, status, stored in (("", 403, 2), ("guess", 403, 2), (secret, 200, 3)):
+        for token, status, stored in (("", 403, 0), ("guess", 403, 0), (secret, 200, 1)):
             headers = {"X-Telegram-Bot-Api-Secret-Token": token}
             async with session.post(
                 url, json={"update_id": 1, "message": message}, headers=headers
             ) as response:
                 assert response.status == status
-            assert len(await office.query(lambda tx: tx.find(tables.inbox))) == stored
+            rows = await office.query(lambda tx: tx.find(tables.inbox))
+            assert sum("(11, 999," in row.key for row in rows) == stored
 
     await office.open(webhook_url=None)
     assert "pay-1" in (await office.anna.says("/status")).text

@@ -23,8 +23,8 @@ def send_all(monkeypatch):
         sent = []
 
         async def send(pacer, chat_id, urgency):
-            await pacer.wait(chat_id, urgency)
-            sent.append((chat_id, urgency, now[0]))
+            async with pacer.turn(chat_id, urgency):
+                sent.append((chat_id, urgency, now[0]))
 
         async def burst():
             shared = pacer() if pacer else Pacer(enabled=True)
@@ -68,3 +68,20 @@ def test_without_pacing_only_a_429_holds_a_chat(send_all):
 
     sent = send_all([(1, 0), (2, 0)] * 50, held)
     assert {(chat_id, round(at)) for chat_id, _, at in sent} == {(1, 30), (2, 0)}
+
+
+@pytest.mark.parametrize("admitted", [False, True])
+async def test_a_cancelled_waiter_holds_up_nobody(admitted):
+    pacer = Pacer(enabled=True)
+
+    async def send():
+        async with pacer.turn(1, 0):
+            pass
+
+    async with pacer.turn(1, 0):
+        cancelled, following = asyncio.create_task(send()), asyncio.create_task(send())
+        await asyncio.sleep(0)  # both join the queue
+        if not admitted:
+            cancelled.cancel()
+    cancelled.cancel()
+    await asyncio.wait_for(following, 10)

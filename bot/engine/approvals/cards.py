@@ -112,7 +112,9 @@ def send(
     question = tally.question
     for attachment in question.prompt.get("attachments", []) if attachments else []:
         caption = join([plain("📎"), headline(question.prompt["title"], question.thread_id)], " ")
-        outbox.send(tx, person_id, caption, thread_id=question.thread_id, attachment=attachment)
+        outbox.send(
+            tx, person_id, caption, thread_id=question.thread_id, attachment=attachment, with_card=question.id
+        )
     outbox.send(
         tx,
         person_id,

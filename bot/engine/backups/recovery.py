@@ -46,6 +46,7 @@ def make_safe(tx: Tx, database: Database, replaced: Replaced) -> Recovered:
     skip = THREAD_SKIP + int(max(0, tx.now - as_of) * THREADS_PER_S)
     tx.set_fact("last_thread", last_thread := max(tx.fact("last_thread", 0) + skip, replaced.last_thread))
     tx.set_fact("recovered_at", tx.now)
+    tx.set_fact("webhook", None)  # the deployment that set it may still be running
     tx.execute(update(tables.threads).where(tables.threads.c.claim.is_not(None)).values(claim=None, due_at=0))
     for single_use in (tables.drafts, tables.invites):
         tx.delete(single_use)
