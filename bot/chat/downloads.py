@@ -7,7 +7,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from telegram import Bot, Document
-from telegram.error import BadRequest
+from telegram.error import BadRequest, TelegramError
 
 from bot.chat.client import reason
 from flows.text import Refusal, _
@@ -26,13 +26,15 @@ async def download(bot: Bot, document: Document) -> bytes:
         raise Refusal(TOO_BIG)
     try:
         path = (await bot.do_api_request("getFile", {"file_id": document.file_id})).get("file_path", "")
-    except BadRequest as error:
+        data = await asyncio.to_thread(_read_local, Path(path), bot.token) if path.startswith("/") else None
+        if data is None:
+            data = await _fetch(bot, path)
+    except TelegramError as error:
         log.warning("can't fetch a file: %s", reason(error))
+        if not isinstance(error, BadRequest):
+            raise  # an outage, after which the update is tried again
         again = _("I couldn't fetch that file. Send it again.")
         raise Refusal(TOO_BIG if "too big" in error.message else again) from None
-    data = await asyncio.to_thread(_read_local, Path(path), bot.token) if path.startswith("/") else None
-    if data is None:
-        data = await _fetch(bot, path)
     if len(data) > DOWNLOAD_LIMIT:
         raise Refusal(TOO_BIG)
     return data

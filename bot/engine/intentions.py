@@ -20,8 +20,8 @@ def current(tx: Tx, row: Outgoing) -> Payload | None:
     if row.question_id:
         return _card(tx, row)
     if question_id := row.payload.get("with_card"):
-        question = tx.get(tables.questions, id=question_id, state="open")
-        return row.payload if question and _is_asked(tx, question, row.chat_id) else None
+        question = tx.get(tables.questions, id=question_id)
+        return row.payload if question and _can_decide(tx, question, row.chat_id) else None
     return _without_settled_questions(tx, row.payload) if _is_entitled(tx, row) else None
 
 
@@ -40,6 +40,13 @@ def _is_asked(tx: Tx, question: Question, person_id: int) -> bool:
     return person_id in tx.people.approvers
 
 
+def _can_decide(tx: Tx, question: Question, person_id: int) -> bool:
+    if question.state != "open":
+        return False
+    tally = questions.tally_of(tx, question)
+    return bool(tally.seat_for(person_id)) or person_id in tally.counted  # a signer can still reject
+
+
 def _card(tx: Tx, row: Outgoing) -> Payload | None:
     payload, is_redraw = row.payload, row.payload.get("redraws")
     if not (question := tx.get(tables.questions, id=row.question_id)):
@@ -49,7 +56,7 @@ def _card(tx: Tx, row: Outgoing) -> Payload | None:
         return {"text": gone, "redraws": True} if is_redraw else None
     if is_redraw and not payload.get("buttons"):
         return payload
-    if question.state != "open":
+    if not _can_decide(tx, question, row.chat_id):
         return None
     queued = tx.find(tables.outbox, thread_id=row.thread_id, question_id=question.id, chat_id=row.chat_id)
     if redraws := [other for other in queued if other.id > row.id and other.payload.get("redraws")]:

@@ -1,5 +1,6 @@
 """Whether a message is still true, and its reader still entitled, is settled when it is sent."""
 
+from datetime import UTC, datetime, timedelta
 from unittest.mock import patch
 
 import pytest
@@ -9,7 +10,7 @@ from bot.engine.approvals import questions
 from bot.engine.sweeps import Sweeps
 from bot.store import tables
 from flows.text import plain
-from tests.office import ACME, OTHER, bank_files
+from tests.office import ACME, OTHER, TIERS, bank_files
 
 REQUEST = f"/pay 1500 Acme GmbH {ACME}"
 BATCH = ("batch.csv", f"Payee,Account,Amount,Currency\nAcme,{ACME},6000,EUR\nBeta,{OTHER},40,EUR\n".encode())
@@ -82,6 +83,17 @@ async def test_a_waiting_card_is_dropped_once_settled_and_shows_a_warning_that_c
     await jam.clears()
     (card,) = office.cleo.inbox
     assert "pay-2" in card.first_text and "Mind this" in card.first_text
+
+
+async def test_a_stand_in_whose_time_has_run_out_gets_no_card_that_was_queued(closed_office):
+    office = await closed_office.open(TIERS)
+    await office.cfo.says(f"/delegate 21 until {datetime.now(UTC) + timedelta(days=2):%Y-%m-%d}")
+    jam = Jam(office, office.bob)
+    office.anna.phone.send(f"/pay 200000 Acme GmbH {ACME}")
+    await jam.holds_something()
+    office._ahead_s += 4 * 24 * 3600
+    await jam.clears()
+    assert office.cfo.cards() and not office.bob.got("Acme")
 
 
 async def test_a_card_that_waited_for_a_blocked_approver_shows_a_warning_that_came_since(office):
