@@ -56,14 +56,18 @@ def _card(tx: Tx, row: Outgoing) -> Payload | None:
         return {"text": gone, "redraws": True} if is_redraw else None
     if is_redraw and not payload.get("buttons"):
         return payload
-    if not _can_decide(tx, question, row.chat_id):
+    if question.state == "open" and not _can_decide(tx, question, row.chat_id):
         return None
     queued = tx.find(tables.outbox, thread_id=row.thread_id, question_id=question.id, chat_id=row.chat_id)
     if redraws := [other for other in queued if other.id > row.id and other.payload.get("redraws")]:
         latest = max(redraws, key=lambda other: other.id).payload
-        if is_redraw or not latest.get("buttons"):
+        if is_redraw or (payload.get("can_wait") and not latest["buttons"]):
             return None
         payload = payload | {"text": latest["text"], "buttons": latest["buttons"]}
+    if not payload["buttons"]:  # still sent: an earlier try may have left a copy that can't be edited
+        return payload
+    if question.state != "open":
+        return None
     if question.prompt.get("attachments") and lacks_a_file(tx, question.id, row.chat_id):
         return _without_approval(payload, question)
     return payload

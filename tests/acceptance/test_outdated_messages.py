@@ -72,7 +72,7 @@ async def test_an_admin_who_became_a_requester_hears_only_of_their_own_requests(
     assert office.adam.endings("pay-1") == ["queued"] and bank_files(office) == []
 
 
-async def test_a_waiting_card_is_dropped_once_settled_and_shows_a_warning_that_came_since(office):
+async def test_a_waiting_card_arrives_as_it_stands_by_then(office):
     jam = Jam(office, office.cleo)
     office.anna.phone.send(REQUEST)
     office.anna.phone.send(f"/pay 2500 Beta Ltd {OTHER}")
@@ -81,8 +81,9 @@ async def test_a_waiting_card_is_dropped_once_settled_and_shows_a_warning_that_c
     await office.anna.gets("pay-1", "✅ paid")
     await office.engine.write(lambda tx: questions.warn(tx, "pay-2", plain("Mind this")))
     await jam.clears()
-    (card,) = office.cleo.inbox
-    assert "pay-2" in card.first_text and "Mind this" in card.first_text
+    (settled,), (warned,) = office.cleo.got("pay-1"), office.cleo.got("pay-2")
+    assert "Approved by Bob" in settled.first_text and not settled.buttons + settled.former_buttons
+    assert "Mind this" in warned.first_text and warned.buttons
 
 
 async def test_a_stand_in_whose_time_has_run_out_gets_no_card_that_was_queued(closed_office):
