@@ -72,22 +72,22 @@ class Updates:
 
     async def set_webhook(self, url: str, secret: str = "", one_way_s: float = 0.0) -> None:
         """An empty address goes back to polling."""
-        self.webhook_url = ""
-        for delivery in self._deliveries:
+        former_deliveries, former_session = [*self._deliveries], self._session
+        for delivery in former_deliveries:
             delivery.cancel()
-        await asyncio.gather(*self._deliveries, return_exceptions=True)
-        if self._session:
-            await self._session.close()
-        if not url:
-            return
-        self._session = aiohttp.ClientSession(
-            headers={"X-Telegram-Bot-Api-Secret-Token": secret} if secret else {},
-            timeout=aiohttp.ClientTimeout(total=60),
-        )
-        self.webhook_url, self._one_way_s = url, one_way_s
-        self._poller.set()
-        for update, _ in self._pending.values():
-            self._announce(update)
+        # Before any wait, so that nobody sees a moment without a webhook between two.
+        self.webhook_url, self._one_way_s, self._session = url, one_way_s, None
+        if url:
+            self._session = aiohttp.ClientSession(
+                headers={"X-Telegram-Bot-Api-Secret-Token": secret} if secret else {},
+                timeout=aiohttp.ClientTimeout(total=60),
+            )
+            self._poller.set()
+            for update, _ in self._pending.values():
+                self._announce(update)
+        await asyncio.gather(*former_deliveries, return_exceptions=True)
+        if former_session:
+            await former_session.close()
 
     def _refuse_beside_webhook(self) -> None:
         if self.webhook_url:
