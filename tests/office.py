@@ -109,6 +109,15 @@ class Person:
         await self.office.settled()
         return taps[-1].answer
 
+    async def confirms(self, message, label):
+        """Taps a button that asks for Confirm, and confirms if it does ask. Returns the last answer."""
+        seen = len(self.inbox)
+        answer = await self.taps(message, label)
+        for prompt in self.inbox[seen:]:
+            if any("Confirm" in button for button in prompt.buttons):
+                answer = await self.taps(prompt, "Confirm")
+        return answer
+
     async def approves(self, thread):
         return await self.taps(self.card(thread), "Approve")
 
@@ -262,6 +271,15 @@ class Office:
                 await asyncio.sleep(0.005)
         await self.settled()
         await sweeps.purge()
+
+    async def reads_statement(self, *entries):
+        """Ola sends an MT940 statement of entries such as ("D1500,00", "pay-1"). Returns the report."""
+        lines = [f":61:2701040104{amount}NTRFNONREF\n:86:{words}" for amount, words in entries]
+        text = "\n".join([":20:S\n:25:DE02120300000000202051\n:28C:1\n:60F:C270101EUR0,", *lines])
+        await self.ola.says(
+            "/statement", document=("statement.sta", f"{text}\n:62F:C270105EUR0,\n-\n".encode())
+        )
+        return self.ola.got("Statement read")[-1].text
 
     async def has_paid(self, payee="Acme GmbH", account=ACME):
         """Puts a payee on file the only way there is: by an approved payment."""

@@ -20,7 +20,7 @@ from bot.demo.refusals import Json, Malformed, Refusal
 Fault = Literal[403, 413, 429, 500, 502, "drop", "lose"] | Refusal
 # A status code and "drop" charge nothing. "lose" charges and closes the connection; "hang" charges and
 # holds the reply until `release()`.
-ProviderFault = int | Literal["drop", "lose", "hang"]
+ProviderFault = int | Literal["drop", "lose", "hang"] | tuple[int, object]
 DECLINES = (400, 402, 422)
 
 
@@ -191,6 +191,8 @@ class Provider(provider.Provider):
             await asyncio.sleep(self.delay_s)
         if fault == "drop":
             return hang_up(request)
+        if isinstance(fault, tuple):  # a status and a JSON body, with no charge
+            return web.json_response(fault[1], status=fault[0])
         if isinstance(fault, int):
             if fault in DECLINES:
                 self._outcomes.setdefault(key, (raw, fault))

@@ -1,4 +1,4 @@
-"""Handles stored updates: each person's messages in order, and everything else at once."""
+"""Handles stored updates: brakes first, each person's messages in order, and taps at once."""
 
 import asyncio
 import inspect
@@ -30,7 +30,6 @@ log = logging.getLogger(__name__)
 LOAD_BATCH = 200
 ATTEMPTS = 3
 NETWORK_ATTEMPTS = 10
-BRAKE_WAIT_S = 3  # for a brake that waits behind slow work
 _NEW = (
     select(inbox)
     .where(text("state = 'new'"), inbox.c.id > bindparam("after"))
@@ -46,7 +45,7 @@ class Dispatcher:
         self._routes = routes
         self._delivery = delivery
         self._lanes: dict[int, deque[Incoming]] = {}
-        self._brakes: dict[int, asyncio.Future[None]] = {}  # unhandled ones, by inbox id
+        self._braking: asyncio.Task[None] | None = None  # the latest brake, which follows the earlier ones
         self._tasks: set[asyncio.Task[None]] = set()
 
     async def run(self) -> None:
@@ -65,15 +64,40 @@ class Dispatcher:
                 task.cancel()
             await asyncio.gather(*self._tasks, return_exceptions=True)
 
-    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
         self._tasks.add(task)
         task.add_done_callback(self._tasks.discard)
+        return task
+
+    def _is_brake(self, row: Incoming) -> bool:
+        command = self._routes.commands.get(split_command(row.payload.get("message", {}).get("text", ""))[0])
+        return bool(command and command.is_brake)
+
+    async def apply_stored_brakes(self) -> None:
+        """Before any thread runs: the last process may have died with one in its inbox."""
+        for row in await retry_while_unavailable(
+            lambda: self._engine.read(lambda tx: tx.find(inbox, state="new"))
+        ):
+            if self._is_brake(row):
+                await self._brake(row, None)
+
+    async def _brake(self, row: Incoming, earlier: asyncio.Task[None] | None) -> None:
+        """Ahead of its sender's other messages. If it fails for want of them, it has its turn after them."""
+        if earlier:
+            await asyncio.wait([earlier])
+        with suppress(Exception):
+            turn = self._turn([row], deque())
+            commit = partial(_commit, turn, await self._prepare(turn))
+            await retry_while_unavailable(partial(self._engine.write, commit))
+
+    def _turn(self, rows: list[Incoming], following: deque[Incoming]) -> Turn:
+        update = Update.de_json(rows[0].payload, self._bot)
+        return Turn(self._engine, self._bot, self._routes, rows, update, following)
 
     def _enqueue(self, row: Incoming) -> None:
-        command = self._routes.commands.get(split_command(row.payload.get("message", {}).get("text", ""))[0])
-        if command and command.is_brake:
-            self._brakes[row.id] = asyncio.get_running_loop().create_future()
+        if self._is_brake(row):
+            self._braking = self._spawn(self._brake(row, self._braking))
         if "callback_query" in row.payload:
             self._spawn(self._handle(row, deque()))
         elif row.sender_id in self._lanes:
@@ -85,26 +109,16 @@ class Dispatcher:
     async def _drain(self, sender_id: int) -> None:
         lane = self._lanes[sender_id]
         while lane:
-            await self._handle(row := lane.popleft(), lane)
-            if brake := self._brakes.pop(row.id, None):
-                brake.set_result(None)
+            await self._handle(lane.popleft(), lane)
         del self._lanes[sender_id]
 
     async def _handle(self, row: Incoming, following: deque[Incoming]) -> None:
-        if earlier := [brake for inbox_id, brake in self._brakes.items() if inbox_id < row.id]:
-            await asyncio.wait(earlier, timeout=BRAKE_WAIT_S)
+        if self._braking and not self._braking.done():
+            await asyncio.wait([self._braking])
         rows, failures = [row], 0
         while True:
             try:
-                turn = Turn(
-                    self._engine,
-                    self._bot,
-                    self._routes,
-                    rows,
-                    Update.de_json(row.payload, self._bot),
-                    following,
-                )
-                return await retry_while_unavailable(partial(self._take_turn, turn))
+                return await retry_while_unavailable(partial(self._take_turn, self._turn(rows, following)))
             except Exception as error:
                 failures += 1
                 log.exception("update %d failed", row.id)

@@ -33,7 +33,7 @@ class Command:
     usage: Text | None = None  # what follows the name
     starts_thread: bool = False
     in_groups: bool = False
-    is_brake: bool = False  # a later tap or request must not overtake it
+    is_brake: bool = False  # it overtakes whatever else waits
     takes_files: bool = False
     confirms_forwarded: bool = False  # it shows what it has read, and waits for Confirm itself
 

@@ -86,7 +86,7 @@ async def _make_safe(staged: "Settings", settings: "Settings") -> "Recovered":
 
     async with open_engine(staged) as (engine, _routes):
         replaced = _replaced(settings, engine.flows)
-        return await engine.write(lambda tx: make_safe(tx, engine.database, replaced))
+        return await engine.write(lambda tx: make_safe(tx, replaced))
 
 
 def rotate_key() -> None:

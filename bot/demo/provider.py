@@ -57,4 +57,5 @@ def _payment(raw: bytes) -> Json | None:
 
 
 def reply(status: int, outcome: str) -> web.Response:
-    return web.json_response({"status": outcome}, status=status)
+    reason = {"reason": "refused by the bank"} if outcome == "declined" else {}
+    return web.json_response({"status": outcome, **reason}, status=status)

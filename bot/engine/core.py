@@ -17,7 +17,7 @@ from bot.findings import Findings
 from bot.settings import Settings
 from bot.store.database import Database, retry_while_unavailable
 from bot.store.shapes import Ending, Keyboard
-from bot.store.tables import Thread, threads
+from bot.store.tables import Question, Thread, threads
 from bot.store.transaction import ClaimLost, Transaction
 from bot.store.vault import Vault
 from flows.text import Part, Text
@@ -33,6 +33,8 @@ Graph: TypeAlias = "Pregel[Any, Any, Any, Any]"
 
 
 class Tx(Transaction):
+    needs_review = False  # something on which earlier approvals may rest has been taken away
+
     def __init__(
         self,
         settings: Settings,
@@ -46,6 +48,11 @@ class Tx(Transaction):
     @cached_property
     def people(self) -> Directory:
         return Directory(self, self.settings, self.config)
+
+    def finish(self) -> None:
+        for flow in self.flows.values() if self.needs_review else ():
+            flow.review(self)
+        super().finish()
 
 
 class Masker(Protocol):
@@ -119,7 +126,7 @@ class Recovery(Protocol):
     def duties(self, tx: Tx, undelivered_files: Collection[str]) -> list[Text]:
         """What the admins must check."""
 
-    def hold(self, tx: Tx, database: Database, as_of: float) -> int:
+    def hold(self, tx: Tx, as_of: float) -> int:
         """Returns how many threads now wait for an admin."""
 
 
@@ -154,8 +161,8 @@ class Flow:
         """Checks what any front end was given, or raises a Refusal."""
         raise NotImplementedError
 
-    def completion(self, tx: Tx, thread: Thread, values: Any) -> Completion:
-        """The graph has finished with these values."""
+    def completion(self, tx: Tx, thread: Thread, values: Any) -> Completion | None:
+        """The graph has finished with these values. None runs it again from its start."""
         raise NotImplementedError
 
     async def run_graph_code(self, work: Coroutine[Any, Any, T]) -> T:
@@ -167,12 +174,14 @@ class Flow:
     async def close(self) -> None:
         """Lets go of connections."""
 
-    def stop(self, tx: Tx, thread: Thread, ending: Ending) -> bool:
-        """The thread is being cut short. Raises a Refusal, before any write, if it is too late.
+    def approved(self, tx: Tx, thread: Thread, question: Question) -> None:
+        """Runs in the transaction of the last vote."""
 
-        Returns whether a thread that had already ended has now been undone.
-        """
-        return False
+    def review(self, tx: Tx) -> None:
+        """Runs at the end of a transaction that `needs_review`."""
+
+    def stop(self, tx: Tx, thread: Thread, ending: Ending) -> Text | None:
+        """The thread is being cut short. If it is too late for that, says so, and ends the thread itself."""
 
     def rewind(self, tx: Tx, thread: Thread, changes: dict[str, Any], *, commit: bool) -> dict[str, Any]:
         """Vets a replay or fork, and returns the changes to make to the state."""

@@ -34,6 +34,15 @@ def eligible(tx: Tx, question: Question, person_id: int, *, rejecting: bool = Fa
     return tally
 
 
+def refresh_if_stale(tx: Tx, tally: Tally, person_id: int, seen: object) -> Text | None:
+    """A tap counts for the card that was on the screen. `seen` is that card's version."""
+    if str(seen) == str(cards.version(tx, tally.thread, tally.question)):
+        return None
+    changed = _("{thread} has changed since that card, so nothing was decided.", thread=tally.thread.id)
+    cards.send(tx, tally, person_id, above=changed)
+    return join([changed, _("Read the new card.")], " ")
+
+
 def _seat(tally: Tally, person_id: int, rejecting: bool) -> tuple[int, int]:
     if seat := tally.seat_for(person_id):
         return seat
@@ -82,10 +91,17 @@ def vote(tx: Tx, tally: Tally, person_id: int, choice: Choice, words: str | None
         raise Refusal(_("{thread} was settled a moment ago.", thread=thread.id))
     if "value" not in choice:
         reason = _("Reason: {words}", words=words) if words else None
-        threads.stop(tx, thread, "rejected", join([_("Decided by {name}.", name=name), reason]), outcome)
+        details = join([_("Decided by {name}.", name=name), reason])
+        if threads.stop(
+            tx, thread, "rejected", details, outcome
+        ):  # its ending will be about the part that ran
+            refused = _("{name} said no to a question in {thread}.", name=name, thread=thread.id)
+            outbox.tell(tx, [thread.requester_id], join([refused, words]), thread_id=thread.id)
     else:
         if verdict == "rejected":  # the graph goes on, so the ending alone would not tell
             refused = _("{name} said no to a question in {thread}.", name=name, thread=thread.id)
             outbox.tell(tx, [thread.requester_id], join([refused, words]), thread_id=thread.id)
         threads.wake(tx, thread)
+        if verdict == "approved" and (flow := tx.flows.get(thread.flow)):
+            flow.approved(tx, thread, question)
     return cards.headline(outcome, thread.id)

@@ -28,6 +28,7 @@ ENDINGS: dict[Ending, Text] = {
     "cancelled": _("🚫 cancelled"),
     "expired": _("⌛ expired"),
 }
+FROM_THE_START = "__start__"  # as a position: the graph gets its input again
 NAME = re.compile(r"(?:(\w+)-|#)?([0-9]{1,15})[.,:]*")
 ENDING_WORD = re.compile(rf"\b({'|'.join(ENDINGS)})\b")
 
@@ -110,6 +111,12 @@ def wake(tx: Tx, thread: Thread, **changes: object) -> None:
     tx.wake("runner")
 
 
+def restart(tx: Tx, thread: Thread, **changes: object) -> None:
+    """Runs its graph again from the first node, even if it had ended. Its history stays."""
+    live = {"ending": None, "ended_at": None, "purged": False, "note": None, "attempts": 0}
+    wake(tx, thread, position=FROM_THE_START, at_rest=False, **live, **changes)
+
+
 def retry_button(thread: Thread) -> Button:
     return {"label": _("🔁 Retry {thread}", thread=thread.id), "action": f"retry:{thread.id}"}
 
@@ -129,46 +136,42 @@ def cancel(tx: Tx, thread: Thread, person_id: int) -> Text | None:
         raise Refusal(_("Only its requester or an admin can withdraw {thread}.", thread=thread.id))
     name = tx.people.name(person_id)
     details, outcome = _("Withdrawn by {name}.", name=name), _("🚫 Cancelled by {name}", name=name)
-    if thread.state == "ended":
-        if not (flow := tx.flows.get(thread.flow)) or not flow.stop(tx, thread, "cancelled"):
-            raise Refusal(_("{thread} has already ended: {state}.", thread=thread.id, state=standing(thread)))
-        end(tx, thread, Completion("cancelled", details), by=person_id)
-    elif thread.state == "running":
-        # A decision has won the race, or a step is under way. Either is seen through first.
-        request = {"ending": "cancelled", "details": details, "outcome": outcome, "by": person_id}
-        tx.update(threads, {"id": thread.id}, stop=thread.stop or request)
-        return _(
-            "{thread} is in the middle of a step. I'll stop it after that, if it isn't too late.",
-            thread=thread.id,
-        )
-    else:
-        stop(tx, thread, "cancelled", details, outcome, by=person_id)
+    if thread.state == "ended" and thread.ending != "queued":
+        raise Refusal(_("{thread} has already ended: {state}.", thread=thread.id, state=standing(thread)))
+    if too_late := stop(tx, thread, "cancelled", details, outcome, by=person_id):
+        questions.note(tx, thread, "withdrawn", _("Asked to stop it, after it had begun"), by=person_id)
+        return too_late
+    if thread.claim is not None:
+        return _("{thread} is in the middle of a step, and no other will follow.", thread=thread.id)
     if person_id == thread.requester_id:
         return None
     return join([thread.id, standing(tx.one(threads, id=thread.id))], " ")
 
 
-def stop(tx: Tx, thread: Thread, ending: Ending, details: Text, outcome: Text, by: int | None = None) -> None:
-    """Cuts a live thread short. `details` are for its requester, and `outcome` for its open cards."""
+def stop(
+    tx: Tx, thread: Thread, ending: Ending, details: Text, outcome: Text, by: int | None = None
+) -> Text | None:
+    """Cuts a thread short, or says why it is too late.
+
+    `details` are for its requester, and `outcome` for its open cards.
+    """
+    flow = tx.flows.get(thread.flow)
+    questions.void_all(tx, thread, outcome)
+    if flow and (too_late := flow.stop(tx, thread, ending)):
+        return too_late
+    on_record = flow and flow.on_record  # its own records say what was done, and a replay has changed them
     if thread.claim is not None:
-        questions.void_all(tx, thread, outcome)
-        tx.update(
-            threads,
-            {"id": thread.id},
-            stop={"ending": ending, "details": details, "outcome": outcome, "by": by},
-        )
-    elif thread.travel:
-        questions.void_all(tx, thread, outcome)
+        stop = thread.stop or {"ending": ending, "details": details, "outcome": outcome, "by": by}
+        tx.update(threads, {"id": thread.id}, stop=stop)
+    elif thread.travel and not on_record:
         _drop_travel(tx, thread, thread.travel, outcome)
     else:
-        if flow := tx.flows.get(thread.flow):
-            flow.stop(tx, thread, ending)
         answered = tx.get(tables.questions, thread_id=thread.id, state="approved")
         under_way = (not flow or flow.is_custom) and (thread.state != "waiting" or thread.branch)
-        if under_way or (answered and not (flow and flow.on_record)):  # only a ledger knows what was done
+        if under_way or (answered and not on_record):
             details = join([details, _("It stopped part-way: a step that had begun may have taken effect.")])
-        questions.void_all(tx, thread, outcome)
         end(tx, thread, Completion(ending, details), by=by)
+    return None
 
 
 def _drop_travel(tx: Tx, thread: Thread, travel: Travel, outcome: Text) -> None:
@@ -196,6 +199,7 @@ def end(tx: Tx, thread: Thread, completion: Completion, by: int | None = None) -
         input_hash=None,
         note=None,
         stop=None,
+        travel=None,
     )
     questions.note(
         tx, thread, completion.ending, _("Ended: {ending}", ending=ENDINGS[completion.ending]), by=by

@@ -6,12 +6,12 @@ from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-from sqlalchemy import func, select
+from sqlalchemy import ColumnElement, func, select
 
 from bot.engine import outbox
 from bot.engine.core import Engine, Tx
 from bot.engine.processes import BANK
-from bot.payments import moves, pausing
+from bot.payments import gate, grounds, ledger
 from bot.payments.moves import Cause
 from bot.payments.tables import BankFile, bank_files, payments
 from bot.store import files
@@ -20,7 +20,7 @@ from bot.store.transaction import Transaction
 from flows.payment import card
 from flows.payment.bank.pain import Version, write_pain
 from flows.payment.ledger import Entry
-from flows.text import Refusal, _
+from flows.text import Refusal, Text, _, join
 
 PAYMENT_LIMIT = 10_000
 REQUEST_LIMIT = 1000
@@ -44,6 +44,10 @@ class Plan(NamedTuple):
     data: bytes = b""
 
 
+def _ready(tx: Tx) -> list[ColumnElement[bool]]:
+    return [*_READY, payments.c.let_through] if tx.fact("paused") else [*_READY]
+
+
 def waiting(tx: Tx) -> int:
     return tx.count(*_READY)
 
@@ -52,15 +56,27 @@ def latest(tx: Tx, count: int) -> list[BankFile]:
     return tx.select(bank_files, select(bank_files).order_by(bank_files.c.number.desc()).limit(count))
 
 
+def caveat(tx: Tx, number: int) -> Text | None:
+    """What has changed since the file was made, for someone who fetches it again."""
+    entries = ledger.where(tx, payments.c.bank_file == number, payments.c.state.in_(("filed", "declined")))
+    stopped = grounds.why_gone(tx, entries).keys() | {e.reference for e in entries if e.state == "declined"}
+    if stopped:
+        return _(
+            "⚠️ Don't upload it: these may no longer go out: {payments}",
+            payments=join(sorted(stopped)[:5], ", "),
+        )
+    return _("⏸ Payments are paused.") if tx.fact("paused") else None
+
+
 def next_number(tx: Transaction) -> int:
     last = tx.execute(select(func.max(bank_files.c.number))).scalar() or 0
     return 1 + max(last, int(tx.fact("last_bank_file", 0)))  # a recovery skips the numbers that it lost
 
 
-def _plan(tx: Tx) -> Plan | None:
+def _plan(tx: Tx, *among: ColumnElement[bool]) -> Plan | None:
     """The oldest requests, each of them whole."""
-    pausing.refuse_if_paused(tx)
-    sizes = select(threads.c.id, func.count()).where(*_READY).group_by(threads.c.id, threads.c.number)
+    ready = [*_ready(tx), *among]
+    sizes = select(threads.c.id, func.count()).where(*ready).group_by(threads.c.id, threads.c.number)
     thread_ids, room = [], PAYMENT_LIMIT
     for thread_id, size in tx.rows(sizes.order_by(threads.c.number).limit(REQUEST_LIMIT)):
         if (room := room - size) >= 0:
@@ -71,7 +87,7 @@ def _plan(tx: Tx) -> Plan | None:
         raise Refusal(
             _("A bank file needs the settings PAYER_NAME and PAYER_IBAN. The payments stay in the queue.")
         )
-    chosen = select(payments).where(*_READY, threads.c.id.in_(thread_ids))
+    chosen = select(payments).where(*ready, threads.c.id.in_(thread_ids))
     return Plan(
         next_number(tx),
         tx.select(payments, chosen.order_by(threads.c.number, payments.c.row)),
@@ -102,21 +118,19 @@ async def write_ahead(engine: Engine) -> Plan | None:
     return plan._replace(data=await engine.processes.run(_writer(plan), lane=BANK))
 
 
-def _still_holds(tx: Tx, plan: Plan) -> bool:
-    pausing.refuse_if_paused(tx)
-    keys = set(tx.execute(select(payments.c.key).where(*_READY)).scalars())  # a changed payment has a new one
-    return plan.number == next_number(tx) and all(entry.key in keys for entry in plan.entries)
-
-
 def make(tx: Tx, ahead: Plan | None, admin_id: int) -> BankFile | None:
-    """The new file, or None if nothing is queued."""
-    if not (plan := ahead if ahead and _still_holds(tx, ahead) else _plan(tx)):
+    """The new file, or None if nothing may go into one."""
+    among = [threads.c.id.in_({entry.thread_id for entry in ahead.entries})] if ahead else []
+    if not (plan := _plan(tx, *among)):
         return None
+    filed = Cause("filed", admin_id, instead=_("Put into bank file {number}", number=plan.number))
+    if not (passed := gate.release(tx, plan.entries, "filed", filed, bank_file=plan.number)):
+        return None
+    written = ahead and (ahead.number, ahead.entries) == (plan.number, passed)
+    plan = ahead if ahead and written else plan._replace(entries=passed)
     number, summary = plan.number, card.count_and_sums([entry.payment for entry in plan.entries])
     file_id = files.save(tx, f"payments-{number}-{plan.created:%Y-%m-%d}.xml", plan.data or _writer(plan)())
     tx.insert(bank_files, number=number, file_id=file_id, summary=summary, created_at=tx.now)
-    filed = Cause("filed", admin_id, instead=_("Put into bank file {number}", number=number))
-    moves.move(tx, plan.entries, "filed", filed, bank_file=number)
     made = _(
         "🏦 {name} made bank file {number}: {summary}",
         name=tx.people.name(admin_id),

@@ -2,7 +2,7 @@
 
 from bot.chat.turn import Command, Door, Routes
 from bot.config import Config
-from bot.payments.commands import banking, books, requesting
+from bot.payments.commands import banking, books, requesting, settling
 from bot.payments.flow import PaymentFlow
 from bot.settings import Settings
 from flows.text import _, plain
@@ -27,7 +27,7 @@ ROUTES = Routes(
         "statement": Command(banking.statement, "admin", _("As a statement's caption: settle its payments")),
         "report": Command(books.report, "admin", _("A month's totals and spreadsheet"), plain("[2027-01]")),
         "pause": Command(banking.pause, "admin", _("Hold all outgoing payments"), is_brake=True),
-        "resume": Command(banking.pause, "admin", _("Release the held payments")),
+        "resume": Command(banking.resume, "admin", _("Release the held payments, or one"), _("[THREAD]")),
     },
     buttons={
         "pick": (requesting.pick, "requester"),
@@ -35,10 +35,8 @@ ROUTES = Routes(
         "payees": (books.payees, "admin"),
         "unlist": (books.unlist, "admin"),
         "bankfile": (banking.bankfile, "admin"),
-        "filepaid": (banking.file_paid, "admin"),
-        "byhand": (banking.by_hand, "admin"),
-        "went": (banking.settle, "admin"),
-        "stayed": (banking.settle, "admin"),
+        **dict.fromkeys(("went", "stayed", "requeue", "byhand", "filepaid"), (settling.ask, "admin")),
+        "said": (settling.confirm, "admin"),
     },
     dialogues={"pay": requesting.typed},
     listeners=[requesting.without_the_slash],

@@ -7,17 +7,18 @@ from typing import Any, TypeVar
 from bot.config import Config
 from bot.engine import outbox
 from bot.engine.core import Completion, Flow, Request, Run, Tx
-from bot.payments import ledger, moves, setup, standing
+from bot.payments import gate, ledger, moves, repairs, setup, standing
 from bot.payments.recovery import PaymentRecovery
 from bot.payments.tables import payments
+from bot.payments.thread_ledger import ThreadLedger
 from bot.settings import Settings
 from bot.store import tables
 from bot.store.shapes import Ending
 from bot.store.tables import Thread
 from bot.store.vault import Vault
 from flows.payment import card, graph
-from flows.payment.ledger import OUT_OF_REACH, STATES, STOPPABLE, Ledger
-from flows.payment.payment import Payment, fields
+from flows.payment.ledger import OUT_OF_REACH, STATES, STOPPABLE, UNDER_WAY, Ledger
+from flows.payment.payment import Payment
 from flows.payment.reading.request import from_fields, revise
 from flows.text import Refusal, Text, _, join, plain
 
@@ -30,12 +31,8 @@ def request_for(
 ) -> Request:
     """A single payment is row 0. The keys are made here, so that any backup of the request holds them."""
     unsent = {row: ledger.unsent(vault, payment) for row, payment in by_row.items()}
-    state = _state(by_row) | ({"_invoice": invoice} if invoice else {})
+    state = ledger.graph_state(by_row) | ({"_invoice": invoice} if invoice else {})
     return Request(card.title(by_row), state, store=partial(ledger.open_entries, unsent))
-
-
-def _state(by_row: Mapping[int, Payment]) -> dict[str, Any]:
-    return dict(fields(by_row[0])) if 0 in by_row else {"rows": len(by_row)}
 
 
 class PaymentFlow(Flow):
@@ -44,7 +41,9 @@ class PaymentFlow(Flow):
         self._policy, self._rail = setup.policy_of(settings, config), setup.rail_for(settings)
 
     progress = staticmethod(standing.progress)
-    repairs = staticmethod(standing.repairs)
+    repairs = staticmethod(repairs.offer)
+    approved = staticmethod(gate.grant)
+    review = staticmethod(gate.review)
     digest = staticmethod(standing.digest)
     check_settings = staticmethod(setup.check_settings)
     check_data = staticmethod(setup.check_data)
@@ -56,61 +55,71 @@ class PaymentFlow(Flow):
 
     def context(self, run: Run) -> graph.Context:
         async def books(work: Callable[[Ledger], T]) -> T:
-            return await run.write(lambda tx, thread: work(ledger.ThreadLedger(tx, thread)))
+            return await run.write(lambda tx, thread: work(ThreadLedger(tx, thread)))
 
         return graph.Context(books, self._policy, self._rail)
 
     async def close(self) -> None:
         await self._rail.close()
 
-    def completion(self, tx: Tx, thread: Thread, values: Any) -> Completion:
-        completion = standing.completion(tx, thread)
-        if completion.ending == "queued":
+    def completion(self, tx: Tx, thread: Thread, values: Any) -> Completion | None:
+        entries = ledger.entries(tx, thread.id)
+        states = {entry.state for entry in entries}
+        if not states.isdisjoint(UNDER_WAY):
+            return None  # it lost its grounds on the way
+        if "queued" in states:
             ready = _(
                 "🏦 {thread} is ready for the bank. {command} collects it.",
                 thread=thread.id,
                 command=plain("/bankfile"),
             )
-            buttons = self.repairs(tx, thread)[1]
-            outbox.tell(
-                tx,
-                tx.people.admins,
-                join([ready, thread.title]),
-                thread_id=thread.id,
-                buttons=buttons,
-                can_wait=True,
-            )
-        return completion
+            text, buttons = join([ready, thread.title]), self.repairs(tx, thread)[1]
+            outbox.tell(tx, tx.people.admins, text, thread_id=thread.id, buttons=buttons, can_wait=True)
+        return standing.completion(tx, thread)
 
-    def stop(self, tx: Tx, thread: Thread, ending: Ending) -> bool:
+    def stop(self, tx: Tx, thread: Thread, ending: Ending) -> Text | None:
+        """What has not left stops here and now, whatever its graph is doing."""
         entries = ledger.entries(tx, thread.id)
-        stoppable = [entry for entry in entries if entry.state in STOPPABLE]
-        if thread.state == "ended" and thread.ending != "queued":
-            return False
-        if ending == "cancelled" and any(entry.state in OUT_OF_REACH or entry.held for entry in entries):
-            raise Refusal(
-                _("It is too late to stop {thread}: the money may already be on its way.", thread=thread.id)
-            )
+        gone = [e for e in entries if e.state in OUT_OF_REACH or (e.held and ending == "cancelled")]
+        stoppable = [e for e in entries if e.state in STOPPABLE and not (e.held and ending == "cancelled")]
         moves.move(tx, stoppable, "void")
-        return bool(stoppable)
+        if not gone:
+            return None
+        if ending == "cancelled":
+            moves.change(tx, gone, withdrawn=True)
+        if stoppable or any(entry.state == "unknown" for entry in gone):
+            standing.carry_on(tx, entries)
+        too_late = _(
+            "It is too late to stop {thread}: the money may already be on its way.", thread=thread.id
+        )
+        rest = (
+            _("Rows that had not left, and now won't: {count}.", count=len(stoppable)) if stoppable else None
+        )
+        return join([too_late, rest, _("I will send nothing more for it.")], " ")
 
     def rewind(self, tx: Tx, thread: Thread, changes: dict[str, Any], *, commit: bool) -> dict[str, Any]:
         entries = ledger.entries(tx, thread.id)
-        if sent := [entry for entry in entries if entry.state in (*OUT_OF_REACH, "queued") or entry.held]:
-            state = STATES["doubt" if sent[0].held else sent[0].state]
+        if sent := [
+            entry
+            for entry in entries
+            if entry.state in (*OUT_OF_REACH, "queued")
+            or entry.held
+            or (entry.debited and entry.state == "void")
+        ]:
+            state = STATES["doubt" if sent[0].held or sent[0].state == "void" else sent[0].state]
             raise Refusal(
                 _("{thread} can't be run again or changed. It is: {state}.", thread=thread.id, state=state)
             )
         if thread.state != "ended" and entries[0].state == "new":
             raise Refusal(_("{thread} is running. Try again when it waits or has ended.", thread=thread.id))
-        if entries[0].row and changes:
+        if entries[0].row and changes not in ({}, {"rows": len(entries)}):
             raise Refusal(_("A batch can't be changed. Cancel it, and send a corrected file."))
-        typed = {key: str(value) for key, value in changes.items()}
+        typed = {key: str(value) for key, value in changes.items() if not entries[0].row}
         revised = {e.row: self._rail.fit(revise(e.payment, typed)) for e in entries}
         if commit:
             ledger.reopen_entries(tx, entries, revised)
             tx.update(tables.threads, {"id": thread.id}, title=card.title(revised))
-        return _state(revised)
+        return ledger.graph_state(revised)
 
     def policy(self, tx: Tx) -> dict[str, object]:
         limits = {"default_currency", "approval_threshold", "auto_pay_limit"}
@@ -123,4 +132,4 @@ class PaymentFlow(Flow):
 
     def gauges(self, tx: Tx) -> Iterable[tuple[str, str, float]]:
         yield "payments_paused", "1 while payments are paused", bool(tx.fact("paused"))
-        yield "payments_held", "Payments held since a recovery", tx.count(payments.c.held)
+        yield "payments_held", "Payments held for an admin to check", tx.count(payments.c.held)

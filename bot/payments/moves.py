@@ -6,15 +6,22 @@ from typing import NamedTuple
 
 from sqlalchemy import bindparam
 
-from bot.payments.tables import payments
+from bot.engine.core import Tx
+from bot.payments import register
+from bot.payments.tables import bank_files, payments
 from bot.store import audit
 from bot.store.transaction import Transaction
 from flows.payment.ledger import MOVES, STATES, Entry, State
 from flows.text import Text, join, plural
 
 VALUES_PER_QUERY = 1000
+THREADS_PER_WRITE = 20  # settled in one transaction, for which taps wait
 
-_CHANGE = payments.update().where(payments.c.reference.in_(bindparam("references", expanding=True)))
+_CHANGE = (
+    payments.update()
+    .where(payments.c.reference.in_(bindparam("references", expanding=True)))
+    .values(version=payments.c.version + 1)
+)
 _MOVE = _CHANGE.where(payments.c.state.concat("").in_(bindparam("sources", expanding=True)))  # by no index
 
 
@@ -44,15 +51,18 @@ def change(tx: Transaction, entries: Sequence[Entry], **columns: object) -> None
         tx.execute(_CHANGE, references=chunk, **columns)
 
 
-def move(
-    tx: Transaction, entries: Sequence[Entry], to: State, cause: Cause = ROUTINE, /, **columns: object
-) -> None:
+def move(tx: Tx, entries: Sequence[Entry], to: State, cause: Cause = ROUTINE, /, **columns: object) -> None:
     """Writes an audit row for each thread."""
     sources = [state for state, targets in MOVES.items() if to == state or to in targets]
     columns = {"paid_at": tx.now if to == "paid" else None, "state": to, **columns}
     for chunk in chunks([entry.reference for entry in entries]):
         if tx.execute(_MOVE, references=chunk, sources=sources, **columns).rowcount != len(chunk):
             raise IllegalMove(f"{chunk[0]} can't become {to}")
+    if to in ("new", "void", "declined"):
+        register.take_back(tx, entries)
+    if to in ("new", "queued"):
+        for number in {entry.bank_file for entry in entries} - {None}:
+            tx.update(bank_files, {"number": number}, outdated=True)
     by_thread = defaultdict(list)
     for entry in entries:
         by_thread[entry.thread_id].append(entry.reference)

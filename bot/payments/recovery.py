@@ -4,23 +4,20 @@ from collections.abc import Collection
 
 from sqlalchemy import select
 
-from bot.engine import threads
 from bot.engine.approvals import questions
 from bot.engine.backups.recovery import WITHDRAWN, announce_held
 from bot.engine.core import Tx
-from bot.payments import ledger, moves, standing
+from bot.payments import ledger, moves, repairs
 from bot.payments.bank_files import next_number
 from bot.payments.setup import rail_for
 from bot.payments.tables import bank_files, payments
 from bot.store import tables
-from bot.store.database import Database
-from bot.store.tables import Thread
 from bot.store.transaction import Transaction
 from flows.payment.ledger import OUT_OF_REACH, STOPPABLE, UNSURE, Entry
-from flows.payment.payment import fields
 from flows.text import Text, _, plain
 
 BANK_FILE_SKIP, BANK_FILES_PER_S = 100, 1  # see THREAD_SKIP
+RESTORED = _("Restored from a backup. It may have been sent, withdrawn or changed since: ask an admin")
 UNSENT = (*STOPPABLE, "by_hand")
 
 
@@ -52,10 +49,11 @@ class PaymentRecovery:
             ),
         ]
 
-    def hold(self, tx: Tx, database: Database, as_of: float) -> int:
+    def hold(self, tx: Tx, as_of: float) -> int:
         skip = BANK_FILE_SKIP + int(max(0, tx.now - as_of) * BANK_FILES_PER_S)
         tx.set_fact("last_bank_file", max(next_number(tx) - 1 + skip, self._last_file))
         tx.set_fact("paused", True)
+        tx.update(payments, {"let_through": True}, let_through=False)
         unfinished = payments.c.state.in_((*UNSENT, *UNSURE))
         thread_ids = tx.execute(select(payments.c.thread_id).where(unfinished).distinct()).scalars().all()
         tx.execute(payments.update().where(unfinished).values(held=True))
@@ -63,11 +61,12 @@ class PaymentRecovery:
             thread, entries = tx.one(tables.threads, id=thread_id), ledger.entries(tx, thread_id)
             questions.void_all(tx, thread, WITHDRAWN)
             if all(entry.state in UNSENT and entry.reference not in self._sent for entry in entries):
-                _ask_afresh(tx, database, thread, entries)
+                # It may have been paid, cancelled or changed since, so it needs a new approval.
+                ledger.reset(tx, thread, entries, RESTORED)
             else:
                 self._count_as_tried(tx, entries, as_of)
             thread = tx.one(tables.threads, id=thread_id)
-            announce_held(tx, thread, *standing.repairs(tx, thread))
+            announce_held(tx, thread, *repairs.offer(tx, thread))
         return len(thread_ids)
 
     def _count_as_tried(self, tx: Tx, entries: list[Entry], as_of: float) -> None:
@@ -78,27 +77,3 @@ class PaymentRecovery:
         moves.move(
             tx, [e for e in entries if e.reference in again], "unknown", tried_at=as_of, provider=provider
         )
-
-
-def _ask_afresh(tx: Tx, database: Database, thread: Thread, entries: list[Entry]) -> None:
-    """It may have been paid, cancelled or changed since, so neither old votes nor an admin's tap suffice.
-
-    It starts again from its first node, and keeps its idempotency keys.
-    """
-    moves.move(tx, entries, "new", automatic=False, taken_by=None)
-    database.delete_checkpoints(tx, [thread.id])
-    mirror = {"rows": len(entries)} if entries[0].row else fields(entries[0].payment)
-    warning = _("Restored from a backup. It may have been sent, withdrawn or changed since: ask an admin")
-    threads.wake(
-        tx,
-        thread,
-        input=thread.given | mirror,
-        branch=thread.branch + 1,
-        branch_note=warning,
-        forkers=sorted({*thread.forkers, thread.requester_id}),  # what was run again is never automatic
-        purged=False,
-        at_rest=False,
-        position="",
-        attempts=0,
-        **dict.fromkeys(("ending", "ended_at", "note", "stop", "travel")),
-    )

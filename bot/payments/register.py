@@ -1,82 +1,130 @@
-"""The payee register: the account to which each payee was last approved."""
+"""The payee register: which account each payee has on file, and by whose approval."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
-from sqlalchemy import bindparam, select
+from sqlalchemy import ColumnElement, bindparam, func, select
 
-from bot.engine import outbox
 from bot.engine.approvals import questions
 from bot.engine.core import Tx
-from bot.payments.moves import chunks
 from bot.payments.tables import payees, payments
 from bot.store import audit
 from bot.store.transaction import Transaction
 from flows.payment.accounts import shortened
-from flows.payment.ledger import Entry, Payee
+from flows.payment.ledger import LIVE_OR_PAID, UNAPPROVED, Entry, Grounds, Payee
 from flows.payment.names import exact_key
 from flows.payment.payment import typed_payee
-from flows.text import Refusal, Text, _, join, plain
+from flows.text import Refusal, Text, _
 
-_REGISTERED = (
-    select(payments.c.payee_hash, payments.c.account_hash)
-    .where(payments.c.thread_id == bindparam("thread_id"), payments.c.registers)
-    .distinct()
-    .subquery()
-)
-_OVERTAKEN = (
-    select(payments.c.thread_id, payments.c.payment, payments.c.state, payees.c.name, payees.c.account)
-    .join_from(_REGISTERED, payees, payees.c.payee_hash == _REGISTERED.c.payee_hash)
-    .join(payments, payments.c.payee_hash == _REGISTERED.c.payee_hash)
-    .where(
-        payments.c.state.in_(("checked", "cleared", "queued")),
-        payments.c.account_hash != _REGISTERED.c.account_hash,
+_HASHES = bindparam("hashes", type_=payees.c.payee_hash.type, expanding=True)
+_CURRENT = select(payees).where(payees.c.payee_hash.in_(_HASHES), payees.c.current)
+_WAITING = select(payments).where(payments.c.payee_hash.in_(_HASHES), payments.c.state == "checked")
+_RELY = (
+    payments.update()
+    .where(payments.c.thread_id == bindparam("thread"), payments.c.state.concat("").in_(UNAPPROVED))
+    .values(
+        filing=select(payees.c.since)
+        .where(payees.c.payee_hash == payments.c.payee_hash, payees.c.current)
+        .scalar_subquery()
     )
+)
+_other = payees.alias("other")
+_LATEST = select(func.max(_other.c.since)).where(
+    _other.c.payee_hash == payees.c.payee_hash, ~_other.c.taken_back
+)
+_ELECT = (
+    payees.update()
+    .where(payees.c.payee_hash.in_(_HASHES))
+    .values(current=payees.c.since == func.coalesce(_LATEST.scalar_subquery(), -1))
 )
 
 
 def payee_named(tx: Transaction, name: str) -> Payee | None:
     """Only the exact name picks an account."""
-    return tx.get(payees, name_hash=tx.vault.hash("name", exact_key(name)))
+    return tx.get(payees, name_hash=tx.vault.hash("name", exact_key(name)), current=True)
+
+
+def on_file(tx: Transaction) -> list[Payee]:
+    return tx.find(payees, current=True)
 
 
 def accounts_on_file(tx: Transaction) -> dict[str, str]:
     """By `exact_key` of the name."""
-    return {exact_key(name): account for name, account in tx.rows(select(payees.c.name, payees.c.account))}
+    return {exact_key(payee.name): payee.account for payee in on_file(tx)}
 
 
-def put_on_file(tx: Tx, thread_id: str, entries: Sequence[Entry]) -> None:
-    """In place of their payees' earlier accounts."""
-    rows = {}
+def current(tx: Transaction, payee_hashes: Collection[str]) -> dict[str, Payee]:
+    return {payee.payee_hash: payee for payee in tx.select(payees, _CURRENT, hashes=[*payee_hashes])}
+
+
+def rely_on_current(tx: Transaction, thread_id: str) -> None:
+    """The thread's unapproved payments go by what is on file now."""
+    tx.execute(_RELY, thread=thread_id)
+
+
+def put_on_file(tx: Tx, entries: Sequence[Entry], grounds: Grounds) -> None:
+    """One thread's accounts, in place of their payees' earlier ones."""
+    new = {}
     for entry in entries:
-        name_hash = tx.vault.hash("name", exact_key(name := typed_payee(entry.payment)))
-        rows[entry.payee_hash] = Payee(entry.payee_hash, name_hash, name, entry.payment["account"], tx.now)
-    for chunk in chunks(list(rows)):
-        tx.execute(payees.delete().where(payees.c.payee_hash.in_(chunk)))
-    tx.insert_all(payees, [row._asdict() for row in rows.values()])
-    _warn_of_old_accounts(tx, thread_id)
-
-
-def _warn_of_old_accounts(tx: Tx, thread_id: str) -> None:
-    """Whoever can still stop a payment must hear that its payee has got another account."""
-    rows = tx.rows(_OVERTAKEN, thread_id=thread_id)
-    for other, payee in {row.thread_id: row for row in rows if row.payment["account"] != row.account}.items():
-        changed = _(
-            "Bank account changed since this was requested: {other} put {account} on file for {payee}",
-            other=thread_id,
-            account=shortened(payee.account),
-            payee=payee.name,
+        name = typed_payee(entry.payment)
+        new[entry.payee_hash] = Payee(
+            entry.payee_hash,
+            grounds["since"],
+            tx.vault.hash("name", exact_key(name)),
+            entry.account_hash,
+            name,
+            entry.payment["account"],
+            tx.now,
+            entry.thread_id,
+            grounds,
         )
-        if payee.state == "checked":
-            questions.warn(tx, other, changed)
-        else:
-            unsent = _(
-                "⚠️ {thread} has not left yet. {command} stops it.", thread=other, command=plain("/cancel")
+    if not new:
+        return
+    earlier = tx.select(payees, select(payees).where(payees.c.payee_hash.in_(new), ~payees.c.retired))
+    if replaced := {
+        old.payee_hash for old in earlier if old.account_hash != new[old.payee_hash].account_hash
+    }:
+        tx.execute(payees.update().where(payees.c.payee_hash.in_(replaced)), retired=True)
+        tx.needs_review = True
+    tx.execute(payees.update().where(payees.c.payee_hash.in_(new), payees.c.current), current=False)
+    tx.insert_all(payees, [payee._asdict() for payee in new.values()])
+    _warn_waiting(tx, new, entries[0].thread_id)
+
+
+def take_back(tx: Tx, stopped: Sequence[Entry]) -> None:
+    """What their approval put on file, unless another of its payments to that account goes on."""
+    others = select(payments.c.reference).where(
+        payments.c.thread_id == payees.c.thread_id,
+        payments.c.payee_hash == payees.c.payee_hash,
+        payments.c.account_hash == payees.c.account_hash,
+        payments.c.state.concat("").in_([*LIVE_OR_PAID, "returned"]),
+    )
+    _set_taken_back(tx, stopped, True, ~others.exists())
+
+
+def restore(tx: Tx, revived: Sequence[Entry]) -> None:
+    """Undoes `take_back`, unless another account has been put on file since."""
+    _set_taken_back(tx, revived, False, ~payees.c.retired, payees.c.since.in_({e.filing for e in revived}))
+
+
+def _set_taken_back(tx: Tx, entries: Sequence[Entry], value: bool, *conditions: ColumnElement[bool]) -> None:
+    for thread_id in {entry.thread_id for entry in entries if entry.registers and entry.grounds}:
+        hashes = {entry.payee_hash for entry in entries if entry.thread_id == thread_id}
+        own = (payees.c.thread_id == thread_id, payees.c.payee_hash.in_(hashes), payees.c.taken_back != value)
+        change = payees.update().where(*own, *conditions).returning(payees.c.payee_hash)
+        if changed := set(tx.execute(change, taken_back=value).scalars()):
+            tx.execute(_ELECT, hashes=[*changed])
+            what = (
+                _("The account that it put on file was taken back")
+                if value
+                else _("Its account is on file again")
             )
-            outbox.tell(tx, tx.people.admins, join([unsent, changed]), thread_id=other)
+            audit.record(tx, "unfiled" if value else "refiled", what, thread_id=thread_id)
+            _warn_waiting(tx, changed, thread_id)
+            tx.needs_review = True
 
 
 def remove(tx: Tx, payee_hash: str, admin_id: int) -> Text:
-    if not (payee := tx.get(payees, payee_hash=payee_hash)):
+    if not (payee := current(tx, [payee_hash]).get(payee_hash)):
         raise Refusal(_("That payee is no longer on file."))
     tx.delete(payees, payee_hash=payee_hash)
     removed = _(
@@ -85,4 +133,37 @@ def remove(tx: Tx, payee_hash: str, admin_id: int) -> Text:
         account=shortened(payee.account),
     )
     audit.record(tx, "payee_removed", removed, actor_id=admin_id)
+    _warn_waiting(tx, [payee_hash], None)
+    tx.needs_review = True
     return removed
+
+
+def has_changed(entry: Entry, now: Payee | None) -> bool:
+    """Whether the register says something else about it than its card did."""
+    confirms = now and now.account_hash == entry.account_hash and not now.retired
+    return entry.filing != (now and now.since) and not confirms
+
+
+def _warn_waiting(tx: Tx, payee_hashes: Collection[str], except_thread: str | None) -> None:
+    """Cards that are open learn of the change. One that is still being made meets it in `gate.grant`."""
+    filings, warned = current(tx, payee_hashes), set()
+    for entry in tx.select(payments, _WAITING, hashes=[*payee_hashes]):
+        now = filings.get(entry.payee_hash)
+        if entry.thread_id == except_thread or not has_changed(entry, now):
+            continue
+        if now and not now.retired:
+            warning = _(
+                "Bank account changed since this was requested: {other} put {account} on file for {payee}",
+                other=now.thread_id,
+                account=shortened(now.account),
+                payee=typed_payee(entry.payment),
+            )
+        else:
+            warning = _(
+                "The account on file for {payee} was removed or taken back since this was requested",
+                payee=typed_payee(entry.payment),
+            )
+        if (entry.thread_id, entry.payee_hash) in warned or questions.warn(tx, entry.thread_id, warning):
+            warned.add((entry.thread_id, entry.payee_hash))
+            seen = {"filing": now and now.since, "registers": entry.registers or not now or now.retired}
+            tx.update(payments, {"reference": entry.reference}, **seen)

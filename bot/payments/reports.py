@@ -17,6 +17,7 @@ from flows.payment.payment import Payment
 from flows.sheets import write_csv
 from flows.text import Text, _, bold, join, moment
 
+AFRESH = ("travel", "reopened")  # after these events, a payment starts again with no approvals
 HEADER = [
     _("Reference"),
     _("Requested on"),
@@ -46,11 +47,10 @@ def month_report(tx: Tx, year: int, month: int, admin_id: int) -> tuple[Text, by
     approvers: dict[str, list[int]] = defaultdict(list)
     events = select(audit.c.thread_id, audit.c.event, audit.c.actor_id).where(
         audit.c.thread_id.in_(select(payments.c.thread_id).where(in_month)),
-        audit.c.event.in_(("approved", "unsigned", "travel")),
+        audit.c.event.in_(("approved", "unsigned", *AFRESH)),
     )
     for thread_id, event, actor_id in tx.rows(events.order_by(audit.c.id)):
-        # A replay or fork starts again with no approvals.
-        still = [person for person in approvers[thread_id] if person != actor_id and event != "travel"]
+        still = [person for person in approvers[thread_id] if person != actor_id and event not in AFRESH]
         approvers[thread_id] = [*still, actor_id] if event == "approved" else still
 
     def date(at: float | None) -> str:

@@ -1,116 +1,149 @@
-"""Transfers by hand, and settling what became of a payment."""
+"""What an admin says about payments: first what would follow from it, and after Confirm the thing itself."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from sqlalchemy import or_, select
+from sqlalchemy import or_
 
 from bot.engine import outbox, threads
 from bot.engine.approvals import questions
 from bot.engine.core import Tx
-from bot.payments import ledger, moves, standing
+from bot.payments import gate, grounds, ledger, moves, register, repairs, standing
 from bot.payments.moves import Cause
-from bot.payments.pausing import refuse_if_paused
+from bot.payments.repairs import Word
 from bot.payments.tables import payments
 from bot.store import tables
-from bot.store.tables import Thread
-from flows.payment.ledger import STATES, UNDER_WAY, Entry, State
-from flows.text import Refusal, Text, _, join
+from flows.payment import card
+from flows.payment.ledger import STATES, STOPPABLE, Entry
+from flows.text import Refusal, Text, _, bold, join
 
-THREADS_PER_WRITE = 20  # settled in one transaction, for which taps wait
 ADMINS_WORD = _("on an admin's word")
+NOT_NOW = _("That button no longer applies.")
 
 
-def take_by_hand(tx: Tx, thread: Thread, admin_id: int) -> Entry:
-    """Takes a payment out of the queue for one admin, who may ask for its details again."""
-    refuse_if_paused(tx)
-    if not (row := tx.get(payments, reference=thread.id)):
-        raise threads.unknown(thread.id)
-    if row.state == "by_hand" and not row.held:
-        if row.taken_by and row.taken_by != admin_id and row.taken_by in tx.people.admins:
-            raise Refusal(_("{name} is making that transfer.", name=tx.people.name(row.taken_by)))
-    elif row.state != "queued" or row.held:
-        raise _not_now(row)
-    cause = Cause("by_hand", admin_id, instead=_("Took it for a transfer by hand"))
-    moves.move(tx, [row], "by_hand", cause, taken_by=admin_id)
-    return row
-
-
-def _not_now(row: Entry) -> Refusal:
-    where = join([row.reference, STATES["doubt" if row.held else row.state]], " · ")
-    return Refusal(join([_("That button no longer applies."), where]))
-
-
-def settle(tx: Tx, rows: Sequence[Entry], state: State, how: Text, admin_id: int) -> None:
-    """Records what became of payments, and tells their requesters."""
-    moves.move(tx, rows, state, Cause("settled", admin_id, how), held=False)
-    carry_on(tx, rows)
-
-
-def carry_on(tx: Tx, settled: Sequence[Entry]) -> None:
-    for thread_id in dict.fromkeys(entry.thread_id for entry in settled):
-        _carry_on(tx, tx.one(tables.threads, id=thread_id))
-
-
-def _carry_on(tx: Tx, thread: Thread) -> None:
-    own = payments.c.thread_id == thread.id
-    if ledger.where(tx, own, standing.in_doubt(thread)):
-        return
-    if thread.state == "ended":
-        if (completion := standing.completion(tx, thread)).ending != "queued":
-            threads.end(tx, thread, completion)
-        else:
-            news = _("The bank has dealt with a part of {thread}. This says which rows.", thread=thread.id)
-            outbox.tell(
-                tx, [thread.requester_id], news, thread_id=thread.id, attachment=completion.attachment
-            )
-    elif thread.state == "waiting" and not ledger.where(tx, own, payments.c.state.in_(UNDER_WAY)):
-        # It was paid after the backup in which it still awaited approval.
-        questions.void_all(tx, thread, _("No longer needed"))
-        threads.end(tx, thread, standing.completion(tx, thread))
-    else:
-        threads.wake(tx, thread, attempts=0)
-
-
-def _to_settle(tx: Tx, reference: str, at_bank: bool) -> tuple[Thread, Sequence[Entry]]:
-    """One payment or a batch's, of those that are with the bank, or else of those in doubt."""
+def in_thread(tx: Tx, word: Word, reference: str, situation: str) -> list[Entry]:
+    """One payment, or those of a batch."""
     named = or_(payments.c.reference == reference, payments.c.thread_id == reference)
-    if not (rows := ledger.where(tx, named)):
+    if not (first := ledger.where(tx, named, limit=1)):
         raise threads.unknown(reference)
-    thread = tx.one(tables.threads, id=rows[0].thread_id)
+    thread = tx.one(tables.threads, id=first[0].thread_id)
     if thread.state == "running":
         raise Refusal(_("{thread} is running. Try again when it waits or has ended.", thread=thread.id))
-    if not (
-        unsettled := ledger.where(tx, named, standing.WITH_THE_BANK if at_bank else standing.in_doubt(thread))
-    ):
-        raise _not_now(rows[0])
-    return thread, unsettled
+    if not (entries := ledger.where(tx, named, repairs.applies(word, situation, thread))):
+        raise Refusal(join([NOT_NOW, where_now(first[0])]))
+    return entries
 
 
-def mark_paid(tx: Tx, reference: str, admin_id: int, *, at_bank: bool = False) -> Thread:
-    thread, rows = _to_settle(tx, reference, at_bank)
-    settle(tx, rows, "paid", ADMINS_WORD, admin_id)
-    return thread
+def in_file(tx: Tx, word: Word, number: int) -> list[Entry]:
+    """Those that are not settled. If all are, a word on the whole file corrects the earlier words."""
+    own = payments.c.bank_file == number
+    otherwise = (repairs.ON_WORD, payments.c.state == "paid")
+    entries = ledger.where(tx, own, repairs.WITH_THE_BANK)
+    if not entries and not (word == "requeue" and (entries := ledger.where(tx, own, *otherwise))):
+        raise Refusal(
+            join([NOT_NOW, _("No payment in file {number} is waiting to be settled.", number=number)])
+        )
+    return entries
 
 
-def mark_not_sent(tx: Tx, reference: str, admin_id: int, *, at_bank: bool = False) -> Thread:
-    """It becomes a decline, except that a payment held since a recovery goes on from where it was."""
-    thread, rows = _to_settle(tx, reference, at_bank)
-    if held := [row for row in rows if row.held]:
-        moves.change(tx, held, held=False)
-        checked = _("Checked that {reference} was not sent", reference=reference)
-        questions.note(tx, thread, "released", checked, by=admin_id)
-        own = payments.c.thread_id == thread.id
-        if thread.state == "stuck" and not ledger.where(tx, own, payments.c.held):
-            threads.wake(tx, thread, attempts=0)
+def where_now(entry: Entry) -> Text:
+    return join([entry.reference, STATES["doubt" if entry.held else entry.state]], " · ")
+
+
+def named(entries: Sequence[Entry]) -> Text:
+    if len(entries) > 1:
+        return card.count_and_sums([entry.payment for entry in entries])
+    return join([card.payment_title(entries[0].payment), entries[0].reference], " · ")
+
+
+def preview(tx: Tx, word: Word, entries: Sequence[Entry], admin_id: int) -> Text:
+    first = entries[0]
+    if word == "went":
+        follows = _("Has the money left? I will record that, and tell the requester. Nothing more is sent.")
+    elif word == "requeue":
+        follows = _(
+            "Has the bank refused it? It will go into the next bank file, with no new approval. "
+            "If the bank carries out both, the money leaves twice."
+        )
+    elif word == "byhand":
+        gate.refuse_if_paused(tx, entries)
+        follows = _hand_over_warning(tx, first, admin_id) or _(
+            "It leaves the queue for good, and you get its details to make the transfer yourself."
+        )
+    elif any(entry.held for entry in entries):
+        follows = _("Are you sure that no money has left? It will then go on, and can be sent.")
     else:
-        settle(tx, rows, "declined", ADMINS_WORD, admin_id)
-    return thread
+        follows = _("Are you sure that no money has left, or will? I will tell the requester that it failed.")
+    debited = _("⚠️ A bank statement shows that it has left.") if any(e.debited for e in entries) else None
+    now = _("Now: {state}", state=STATES["doubt" if first.held else first.state])
+    return join([bold(repairs.LABELS[word]), named(entries), now, debited, follows])
 
 
-def mark_file_paid(tx: Tx, number: int, admin_id: int) -> int:
-    """Settles the next few requests in a bank file. Returns how many payments they had."""
-    in_file = (payments.c.bank_file == number, standing.WITH_THE_BANK)
-    some = select(payments.c.thread_id).where(*in_file).distinct().limit(THREADS_PER_WRITE)
-    rows = ledger.where(tx, *in_file, payments.c.thread_id.in_(tx.execute(some).scalars().all()))
-    settle(tx, rows, "paid", ADMINS_WORD, admin_id)
-    return len(rows)
+def unchanged(tx: Tx, seen: Mapping[str, int]) -> list[Entry]:
+    """Those that are still as the admin was shown them. `seen` has their versions."""
+    chunks = moves.chunks([*seen])
+    found = (entry for chunk in chunks for entry in ledger.where(tx, payments.c.reference.in_(chunk)))
+    return [entry for entry in found if entry.version == seen[entry.reference]]
+
+
+def mark_paid(tx: Tx, entries: Sequence[Entry], admin_id: int) -> None:
+    moves.move(tx, entries, "paid", Cause("settled", admin_id, ADMINS_WORD), held=False, on_word=True)
+    standing.carry_on(tx, entries)
+
+
+def mark_not_sent(tx: Tx, entries: Sequence[Entry], admin_id: int) -> None:
+    """It becomes a decline, except that a held payment goes on from where it was."""
+    held, others = [e for e in entries if e.held], [e for e in entries if not e.held]
+    moves.move(tx, others, "declined", Cause("settled", admin_id, ADMINS_WORD), on_word=True)
+    moves.change(tx, held, held=False, debited=False)
+    moves.move(tx, withdrawn := [e for e in held if e.withdrawn and e.state in STOPPABLE], "void")
+    for thread_id in dict.fromkeys(entry.thread_id for entry in held):
+        thread = tx.one(tables.threads, id=thread_id)
+        checked = _(
+            "Checked that {reference} was not sent",
+            reference=held[0].reference if len(held) == 1 else thread_id,
+        )
+        questions.note(tx, thread, "released", checked, by=admin_id)
+        if thread.state == "stuck" and not tx.count(payments.c.thread_id == thread_id, payments.c.held):
+            threads.wake(tx, thread, attempts=0)
+    standing.carry_on(tx, [*others, *withdrawn])
+
+
+def requeue(tx: Tx, entries: Sequence[Entry], admin_id: int) -> None:
+    cause = Cause("requeued", admin_id, _("after the bank refused it"))
+    afresh = {"bank_file": None, "taken_by": None, "on_word": False, "let_through": False}
+    moves.move(tx, entries, "queued", cause, **afresh)
+    register.restore(tx, [entry for entry in entries if entry.state == "declined"])
+    standing.carry_on(tx, gate.vet(tx, unchanged(tx, {e.reference: e.version + 1 for e in entries})))
+
+
+def take_by_hand(tx: Tx, entry: Entry, admin_id: int) -> tuple[bool, Text]:
+    """Whether this admin may now make the transfer, and what they must know."""
+    earlier, why = _hand_over_warning(tx, entry, admin_id), grounds.why_gone(tx, [entry]).get(entry.reference)
+    cause = Cause("by_hand", admin_id, instead=_("Took it for a transfer by hand"))
+    if not gate.release(tx, [entry], "by_hand", cause, taken_by=admin_id):
+        return False, join([_("Don't make this transfer."), why], " ")
+    return True, earlier or _("It has left the queue, and will be in no bank file. Make the transfer once.")
+
+
+def _hand_over_warning(tx: Tx, entry: Entry, admin_id: int) -> Text | None:
+    if not entry.taken_by:
+        return None
+    name = tx.people.name(entry.taken_by)
+    if entry.taken_by != admin_id and entry.taken_by in tx.people.admins:
+        raise Refusal(_("{name} is making that transfer.", name=name))
+    return _(
+        "⚠️ {name} took it earlier, so the transfer may have been made already. Check with the bank first.",
+        name=name,
+    )
+
+
+def hold(tx: Tx, entries: Sequence[Entry], why: Text, admin_id: int) -> None:
+    """They had not left through us, but may have some other way."""
+    moves.change(tx, entries, held=True)
+    for thread_id in dict.fromkeys(entry.thread_id for entry in entries):
+        thread = tx.one(tables.threads, id=thread_id)
+        questions.note(tx, thread, "held", _("Held: {why}", why=why), by=admin_id)
+        questions.warn(tx, thread_id, why)
+        advice, buttons = repairs.offer(tx, thread)
+        alarm = join([bold(_("🛑 {thread} is held", thread=thread_id)), thread.title, why, advice])
+        outbox.tell(tx, tx.people.admins, alarm, thread_id=thread_id, buttons=buttons)

@@ -1,21 +1,20 @@
-"""Where payments stand, in words for their requesters, and with the buttons that admins need."""
+"""Where payments stand, and telling their requesters when that changes."""
 
-from sqlalchemy import ColumnElement, and_, func, or_, select
+from collections.abc import Sequence
 
-from bot.engine import outbox
+from sqlalchemy import ColumnElement, func, or_, select
+
+from bot.engine import outbox, threads
+from bot.engine.approvals import questions
 from bot.engine.core import Completion, Tx
 from bot.payments import ledger
 from bot.payments.tables import payments
 from bot.store import tables
-from bot.store.shapes import Button, Ending, Keyboard
+from bot.store.shapes import Ending
 from bot.store.tables import Thread
 from flows.payment import card
-from flows.payment.ledger import AT_THE_BANK, HANDED_OVER, STATES, UNSURE, Entry
-from flows.text import Part, Text, _, join
-
-ROWS_OFFERED = 8
-# Handed over, and not yet seen on a statement.
-WITH_THE_BANK = and_(payments.c.state.in_(HANDED_OVER), ~payments.c.held)
+from flows.payment.ledger import AT_THE_BANK, HANDED_OVER, STATES, UNDER_WAY, UNSURE, Entry
+from flows.text import Text, _, join
 
 
 def counts(tx: Tx, *conditions: ColumnElement[bool]) -> Text | None:
@@ -42,13 +41,21 @@ def completion(tx: Tx, thread: Thread) -> Completion:
             "done",
             _("⚠️ Only {count} of {all} went through. The file says which.", count=went, all=len(entries)),
         )
+    elif states == {"void"}:
+        ending, details = (
+            (thread.stop["ending"], thread.stop["details"]) if thread.stop else ("cancelled", None)
+        )
     elif states == {"returned"}:
         ending, details = "declined", _("The bank returned the money.")
     else:
         nothing = _("None of them went through. The file says why.") if first.row else _("No money was sent.")
         said = _("The provider says: {words}", words=first.note) if first.note and not first.row else None
         ending, details = "declined", join([nothing, said], " ")
-    if not first.row or states == {"queued"}:  # no row has an outcome of its own yet
+    if not first.row or states in (
+        {"queued"},
+        {"accepted"},
+        {"void"},
+    ):  # no row has an outcome of its own yet
         return Completion(ending, details)
     reader = tx.people.reader(thread.requester_id)
     rows = card.row_list(
@@ -56,7 +63,10 @@ def completion(tx: Tx, thread: Thread) -> Completion:
     )
     # News from the bank or a replay brings another list, and its name must tell it from the last.
     trail = tables.audit.c
-    news = tx.count(trail.thread_id == thread.id, trail.event.in_(("settled", "travel")))
+    news = tx.count(
+        trail.thread_id == thread.id,
+        trail.event.in_(("settled", "travel", "withdrawn", "requeued", "reopened")),
+    )
     name = f"{thread.id}-outcome{f'-{news}' if news else ''}.csv"
     # Not kept with the thread, which may have been purged by the time that the bank settles.
     return Completion(ending, details, outbox.attach(tx, name, rows))
@@ -65,24 +75,33 @@ def completion(tx: Tx, thread: Thread) -> Completion:
 def _signed(tx: Tx, thread: Thread, entry: Entry) -> Text | None:
     if entry.automatic:
         return _("It needed no approval.")
-    approved = tx.get(tables.questions, thread_id=thread.id, branch=thread.branch, state="approved")
-    return _("Approved by {names}.", names=approved.decided["names"]) if approved else None
+    approvals = tx.find(tables.questions, thread_id=thread.id, state="approved")
+    latest = max(approvals, key=lambda question: question.id, default=None)
+    return _("Approved by {names}.", names=latest.decided["names"]) if latest and entry.grounds else None
+
+
+def carry_on(tx: Tx, changed: Sequence[Entry]) -> None:
+    """Payments have changed outside their graph. Their threads end, or go on, as the ledger now says."""
+    for thread_id in dict.fromkeys(entry.thread_id for entry in changed):
+        thread, own = tx.one(tables.threads, id=thread_id), payments.c.thread_id == thread_id
+        if tx.count(own, in_doubt(thread)):
+            continue
+        if thread.claim is not None or tx.count(own, payments.c.state.in_(UNDER_WAY)):
+            threads.wake(tx, thread, attempts=0)
+            continue
+        questions.void_all(tx, thread, _("No longer needed"))
+        now = completion(tx, thread)
+        if (thread.state, thread.ending, now.ending) != ("ended", "queued", "queued"):
+            threads.end(tx, thread, now)
+        elif now.attachment:
+            news = _("There is news of a part of {thread}. This says which rows.", thread=thread.id)
+            outbox.tell(tx, [thread.requester_id], news, thread_id=thread.id, attachment=now.attachment)
 
 
 def progress(tx: Tx, thread: Thread) -> Text | None:
     if not (single := tx.get(payments, reference=thread.id)):
         return counts(tx, payments.c.thread_id == thread.id)
     return STATES[single.state] if single.state in (*UNSURE, *HANDED_OVER) else None
-
-
-def repairs(tx: Tx, thread: Thread) -> tuple[Text | None, Keyboard]:
-    if doubts := _either_way(tx, thread, in_doubt(thread), ""):
-        return doubts
-    advice, keyboard = _either_way(tx, thread, WITH_THE_BANK, ":bank") or (None, ())
-    single = tx.get(payments, reference=thread.id)
-    if single and single.state in ("queued", "by_hand"):
-        keyboard = [[{"label": _("✍️ Pay by hand"), "action": f"byhand:{thread.id}"}], *keyboard]
-    return advice, keyboard
 
 
 def digest(tx: Tx) -> Text | None:
@@ -95,26 +114,3 @@ def in_doubt(thread: Thread) -> ColumnElement[bool]:
     """Those of a thread's payments about which only a person can find out."""
     states = UNSURE if thread.state == "stuck" else ("doubt",)
     return or_(payments.c.held, payments.c.state.in_(states))
-
-
-def _either_way(
-    tx: Tx, thread: Thread, which: ColumnElement[bool], suffix: str
-) -> tuple[Text, Keyboard] | None:
-    """Buttons that settle these payments. `suffix` keeps one made for a doubt off a later transfer."""
-
-    def buttons(reference: str, name: Part | None) -> list[Button]:
-        return [
-            {"label": join([_("✅ Mark paid"), name], ": "), "action": f"went:{reference}{suffix}"},
-            {"label": join([_("❌ Not sent"), name], ": "), "action": f"stayed:{reference}{suffix}"},
-        ]
-
-    own = (payments.c.thread_id == thread.id, which)
-    if not (count := tx.count(*own)):
-        return None
-    shown = ledger.where(tx, *own, limit=ROWS_OFFERED)
-    keyboard = [buttons(entry.reference, entry.reference if entry.row else None) for entry in shown]
-    if count > 1:
-        keyboard.append(buttons(thread.id, _("all {count}", count=count)))
-    advice = _("Check with the provider or the bank whether the money left, and say which it was.")
-    rows = (join([entry.reference, card.payment_title(entry.payment)], ": ") for entry in shown if entry.row)
-    return join([advice, *rows]), keyboard

@@ -11,26 +11,27 @@ from typing import NamedTuple, TypeAlias
 from sqlalchemy import select
 
 from bot.engine.core import Engine, Tx
-from bot.payments import moves, settling
+from bot.payments import moves, settling, standing
 from bot.payments.tables import payments, statement_entries
 from bot.store import audit
 from bot.store.records import R, Records
 from bot.store.vault import Vault
 from flows.payment.bank.statements import Entry as StatementEntry
-from flows.payment.ledger import AT_THE_BANK, STATES, Entry, State
+from flows.payment.ledger import OUT_OF_REACH, STATES, STOPPABLE, Entry, State
 from flows.sheets import write_csv
 from flows.text import Reader, Text, _, bold, join, money, plain
 
 LISTED = 10
 KINDS = {
     "matched": _("Matched"),
+    "corrected": _("Corrected"),
     "returned": _("Returned"),
     "mismatched": _("Mismatched"),
     "unmatched": _("Unmatched"),
     "seen": _("Seen before"),
     "credit": _("Credits, ignored"),
 }
-NOTABLE = ("returned", "mismatched", "unmatched")
+NOTABLE = ("corrected", "returned", "mismatched", "unmatched")
 
 Marks: TypeAlias = Mapping[tuple[StatementEntry, str], tuple[str, str, str]]  # by entry and a reference in it
 
@@ -64,6 +65,7 @@ class _Matcher:
         self._seen = set(self._stored)
         self._states: dict[str, State] = {}  # those that change, by reference
         self._debits: dict[str, date | None] = {}
+        self._suspects: dict[str, Entry] = {}  # debited, though they never left through us
 
     def judge(self, entry: StatementEntry) -> Finding:
         if not (known := [self._rows[name] for name in entry.references if name in self._rows]):
@@ -80,6 +82,12 @@ class _Matcher:
             return Finding(entry, "seen")
         state = self._states.get(row.reference, row.state)
         if problem := self._problem(entry, known, state):
+            unsent = [one for one in known if one.state in STOPPABLE and one.reference not in self._states]
+            exact = len(known) == 1 and _same_amount(entry, row)
+            if entry.debit and (unsent or (exact and state == "void")):
+                self._seen |= {itself, booking}  # or reading it again would undo an admin's decision
+                self._suspects |= {one.reference: one for one in unsent}
+                self._debits |= {row.reference: entry.booked} if exact else {}
             return Finding(entry, "mismatched", join([row.reference, problem], ": "))
         self._seen |= {itself, booking}
         if entry.returned and state != "returned":
@@ -88,6 +96,8 @@ class _Matcher:
             self._debits[row.reference] = entry.booked
             if state not in ("paid", "returned"):
                 self._states[row.reference] = "paid"
+        if state == "declined" and not entry.returned:
+            return Finding(entry, "corrected", _("{reference} has left after all", reference=row.reference))
         return Finding(entry, "returned" if entry.returned else "matched", join([row.reference]))
 
     def _problem(self, entry: StatementEntry, known: list[Entry], state: str) -> Text | None:
@@ -100,7 +110,7 @@ class _Matcher:
             return _("the account differs")
         if entry.debit and (row.debited or row.reference in self._debits):
             return _("it was debited before, so check for a second transfer")
-        if state not in (*AT_THE_BANK, "paid", "returned") and not row.held:
+        if state not in (*OUT_OF_REACH, "queued", "declined", "returned") and not row.held:
             return _("we have it as: {state}", state=STATES[state])
         return None
 
@@ -119,8 +129,10 @@ class _Matcher:
             cause = moves.Cause(
                 "settled" if is_news else audit.BOOKKEEPING, admin_id, _("by a bank statement")
             )
-            moves.move(tx, rows, state, cause, paid_at=paid_at, debited=debited, held=False)
-        settling.carry_on(tx, [self._rows[reference] for reference in self._states])
+            moves.move(tx, rows, state, cause, paid_at=paid_at, debited=debited, held=False, on_word=False)
+        suspects = [row for name, row in self._suspects.items() if name not in self._states]
+        settling.hold(tx, suspects, _("A bank statement shows a debit with its reference"), admin_id)
+        standing.carry_on(tx, [self._rows[reference] for reference in self._states])
 
     def _booked_at(self, row: Entry) -> float:
         """The books go by the bank's date, whenever the statement is read, if that date is possible."""
@@ -164,8 +176,8 @@ async def reconcile(engine: Engine, entries: Sequence[StatementEntry], admin_id:
         if entry.references:
             by_thread[entry.references[0].split("-")[1]].append(entry)
     groups = list(by_thread.values())
-    for start in range(0, len(groups), settling.THREADS_PER_WRITE):
-        some = [entry for group in groups[start : start + settling.THREADS_PER_WRITE] for entry in group]
+    for start in range(0, len(groups), moves.THREADS_PER_WRITE):
+        some = [entry for group in groups[start : start + moves.THREADS_PER_WRITE] for entry in group]
         findings += await engine.write(partial(match, some))
     return findings
 

@@ -14,6 +14,7 @@ class BankFile(NamedTuple):
     file_id: str
     summary: Annotated[Text, "sealed"]
     created_at: float
+    outdated: bool = False  # a payment in it is on its way again
 
 
 class SeenEntry(NamedTuple):
@@ -34,6 +35,7 @@ payments = table_of(
     Index("payments_by_requester", "requester_id", "automatic", "created_at"),
     sparse("payments_by_invoice", "invoice_hash"),
     sparse("payments_by_bank_file", "bank_file"),
+    sparse("payments_let_through", "thread_id", where="let_through"),
     sparse("payments_held", "thread_id", where="held"),
 )
 payees = table_of(Payee, "payees")

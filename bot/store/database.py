@@ -21,7 +21,7 @@ from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
 from bot.problems import SetupError
 from bot.settings import Settings
 from bot.store.transaction import Transaction, Worker
-from bot.store.vault import Vault, unlock
+from bot.store.vault import Vault, read_vault, unlock
 
 if TYPE_CHECKING:
     from bot.store.checkpoints import Checkpointer
@@ -78,7 +78,7 @@ class Database(ABC):
         """Brings the schema up to date and unlocks the data."""
         try:
             with self.connection(write=True) as connection:
-                _migrate(connection)
+                _migrate(connection, self.settings)
                 self.vault = unlock(connection, self.settings)
         except DBAPIError as error:
             setting = "DATABASE_URL" if self.settings.database_url else "DATA_DIR"
@@ -138,13 +138,13 @@ def format_of(connection: Connection) -> str | None:
     return revision
 
 
-def _migrate(connection: Connection) -> None:
+def _migrate(connection: Connection, settings: Settings) -> None:
     if format_of(connection) == REVISIONS[-1]:
         return
     from alembic.command import upgrade
     from alembic.config import Config
 
-    config = Config(attributes={"connection": connection})
+    config = Config(attributes={"connection": connection, "vault": lambda: read_vault(connection, settings)})
     config.set_main_option("script_location", str(MIGRATIONS).replace("%", "%%"))
     upgrade(config, "head")
 

@@ -31,6 +31,7 @@ class Person(NamedTuple):
     invited_as: list[Role] = []  # noqa: RUF012
     privileged: bool = False  # invited as more than a requester
     revoked: bool = False  # outranks the settings and signoff.toml
+    revoked_in: int = 0  # the audit row of their last revocation, which no invitation undoes
     unreachable: bool = False
     language: str | None = None  # chosen by /language
     client_language: str | None = None
@@ -94,6 +95,7 @@ class Question(NamedTuple):
     remind_at: float | None  # these three are cleared when it closes
     escalate_at: float | None
     expires_at: float | None
+    version: Annotated[int, "small"] = 0  # rises when its card gets a warning
     escalated: bool = False
     warned: bool = False  # that nobody can answer it
 

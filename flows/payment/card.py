@@ -16,6 +16,8 @@ ROWS_NAMED = 5
 COLUMNS = list(LABELS.values())
 KINDS = {
     "changed": _("Bank account changed"),
+    "distrusted": _("Account to be approved again"),
+    "owner": _("Another payee's account"),
     "rival": _("One payee with two accounts"),
     "duplicate": _("Possible duplicate"),
     "new": _("Payment to a new payee"),

@@ -20,6 +20,7 @@ DAY_S = 24 * 3600
 SAME_AMOUNT_S = 30 * DAY_S
 ACCOUNT_WINDOW_S = 7 * DAY_S
 REQUESTER_WINDOW_S = 30 * DAY_S
+POINTING_OUT = {"new", "changed", "distrusted"}  # the kinds of warning that are about the account
 
 
 @dataclass
@@ -48,8 +49,7 @@ def sum_of(amount: Decimal, currency: str) -> Text:
 
 def check(ledger: Ledger, policy: Policy) -> Findings | None:
     """Clears the request if it may go out unasked, and otherwise returns what its approvers must know."""
-    entries = ledger.entries()
-    if any(entry.state not in UNAPPROVED for entry in entries):
+    if not (entries := [entry for entry in ledger.entries() if entry.state in UNAPPROVED]):
         return None  # this node ran before, and the process died before its checkpoint
     if entries[0].state == "checked":
         ledger.move(entries, "new")  # for the same reason; it must not count against itself
@@ -58,8 +58,9 @@ def check(ledger: Ledger, policy: Policy) -> Findings | None:
     findings = Findings(entries, policy.tier(currency, sum(own.values(), Decimal(0))))
     backgrounds = ledger.backgrounds(SAME_AMOUNT_S)
     _check_rows(findings, ledger, backgrounds)
-    if ledger.was_rewound:
-        findings.reason = _("an admin ran it again")
+    if reason := ledger.why_not_automatic():
+        findings.reason = reason
+        findings.warnings += ledger.earlier_verdicts()
     if currency is None:
         findings.reason = _("it is in several currencies")
     elif (threshold := policy.threshold(currency)) is None:
@@ -73,12 +74,10 @@ def check(ledger: Ledger, policy: Policy) -> Findings | None:
         if findings.needs_approval and policy.tiers and policy.slice_window_s:
             _check_slicing(findings, ledger, policy, currency)
     if not findings.needs_approval:
-        ledger.move(entries, "cleared", automatic=True)
+        ledger.clear_by_policy(entries)
         return None
     # Only a card that pointed an account out may put it on file.
-    pointed_out = {
-        e.reference for e in entries if findings.row_warnings[e.reference].keys() & {"new", "changed"}
-    }
+    pointed_out = {e.reference for e in entries if findings.row_warnings[e.reference].keys() & POINTING_OUT}
     for registers in (True, False):
         ledger.move(
             [e for e in entries if (e.reference in pointed_out) == registers], "checked", registers=registers
@@ -91,12 +90,16 @@ def check(ledger: Ledger, policy: Policy) -> Findings | None:
 def _check_rows(findings: Findings, ledger: Ledger, backgrounds: dict[str, Background]) -> None:
     last_sent = cache(ledger.last_sent)
     for entry in findings.entries:
-        on_file, duplicates, rival = backgrounds[entry.reference]
+        on_file, distrust, owner, duplicates, rival = backgrounds[entry.reference]
         warnings = findings.row_warnings[entry.reference] = {}
         if not on_file:
             warnings["new"] = _("This is a new payee: no payment to this name and account was approved yet")
         elif on_file.account != entry.payment["account"]:
             warnings["changed"] = _changed(on_file, typed_payee(entry.payment), last_sent(on_file.account))
+        elif distrust:
+            warnings["distrusted"] = distrust
+        if warnings and owner:
+            warnings["owner"] = _("This account is on file for {name}", name=owner)
         if warnings and rival:
             warnings["rival"] = _("{other} gives this payee another account", other=rival)
         if duplicates:

@@ -13,7 +13,7 @@ from langgraph.types import RetryPolicy, interrupt
 
 from flows import kit
 from flows.payment import card, checks
-from flows.payment.ledger import UNAPPROVED, UNDER_WAY, UNSURE, Books, Entry, Ledger
+from flows.payment.ledger import UNSURE, Books, Entry, Ledger
 from flows.payment.payment import Payment
 from flows.payment.policy import Policy
 from flows.payment.rails.base import ProviderError, Rail
@@ -69,22 +69,17 @@ async def approve(state: State) -> Progress:
 
 async def pay(state: State, runtime: Runtime[Context]) -> Progress:
     books = runtime.context.books
-    if due := await books(_clear):
+    if due := await books(_due):
         await runtime.context.rail.send(books, due)
     return {"outcome": await books(_outcome)}
 
 
-def _clear(ledger: Ledger) -> list[Entry]:
-    """Returns what may be sent. How the thread got here counts for nothing: only a recorded decision does."""
+def _due(ledger: Ledger) -> list[Entry]:
+    """How the thread got here counts for nothing: only the ledger says what is cleared."""
     entries = ledger.entries()
     if any(entry.held for entry in entries):
-        raise kit.Stuck(_("It was unfinished in a backup that has been restored."))
-    if unapproved := [entry for entry in entries if entry.state in UNAPPROVED]:
-        if not ledger.approved(checks.digest(entries)):
-            raise kit.Stuck(_("Nobody has approved this payment as it now stands."))
-        ledger.move(unapproved, "cleared")
-        ledger.register([entry for entry in unapproved if entry.registers])
-    return [entry for entry in entries if entry.state in UNDER_WAY]
+        raise kit.Stuck(_("It may have been sent some other way, so an admin must check first."))
+    return [entry for entry in entries if entry.state in ("cleared", "unknown")]
 
 
 def _outcome(ledger: Ledger) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import Annotated, Literal, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import Annotated, Literal, NamedTuple, NotRequired, Protocol, TypeAlias, TypedDict, TypeVar
 
 from flows.payment.payment import Payment
 from flows.text import Text, _
@@ -15,6 +15,7 @@ State: TypeAlias = Literal[
     "cleared",
     "unknown",
     "doubt",
+    "accepted",
     "queued",
     "filed",
     "by_hand",
@@ -29,6 +30,7 @@ STATES: dict[str, Text] = {
     "cleared": _("ready to send"),
     "unknown": _("sent, with no answer yet"),
     "doubt": _("outcome unknown, for an admin to check"),
+    "accepted": _("accepted by the provider"),
     "queued": _("queued"),
     "filed": _("in a bank file"),
     "by_hand": _("taken for a transfer by hand"),
@@ -47,24 +49,37 @@ MOVES: dict[State, set[State]] = {
     "new": {"checked", "cleared", "void", *_AFTER_A_RECOVERY},
     "checked": {"cleared", "void", *_AFTER_A_RECOVERY},
     "cleared": {"unknown", "queued", "void", *_AFTER_A_RECOVERY},
-    "unknown": {"cleared", "paid", "declined", "doubt", "returned"},
+    "unknown": {"cleared", "accepted", "paid", "declined", "doubt", "returned"},
     "doubt": {"paid", "declined", "returned"},
+    "accepted": {"paid", "declined", "returned"},
     "queued": {"filed", "by_hand", "void", *_AFTER_A_RECOVERY},
-    "filed": {"paid", "declined", "returned"},
-    "by_hand": {"declined", *_AFTER_A_RECOVERY},
-    "paid": {"returned"},
-    "declined": {"new"},
+    "filed": {"queued", "paid", "declined", "returned"},
+    "by_hand": {"queued", "declined", *_AFTER_A_RECOVERY},
+    "paid": {"returned", "declined", "queued"},  # the last two correct an admin's word
+    "declined": {"new", "queued", "paid", "returned"},
     "returned": {"new"},
-    "void": {"new"},
+    "void": {"new", "paid", "returned"},
 }
+WAYS_OUT = ("unknown", "filed", "by_hand")  # only the gate moves a payment to these
 UNAPPROVED = ("new", "checked")
-STOPPABLE = (*UNAPPROVED, "cleared", "queued")
-UNDER_WAY = ("checked", "cleared", "unknown")  # its graph has yet to deal with it
+READY = ("cleared", "queued")
+STOPPABLE = (*UNAPPROVED, *READY)
+UNDER_WAY = (*UNAPPROVED, "cleared", "unknown")  # its graph has yet to deal with it
 UNSURE = ("unknown", "doubt")
-HANDED_OVER = ("filed", "by_hand")
+HANDED_OVER = ("accepted", "filed", "by_hand")
 AT_THE_BANK = ("queued", *HANDED_OVER)
 OUT_OF_REACH = (*UNSURE, *HANDED_OVER, "paid")  # the money has left, or may have
 LIVE_OR_PAID = ("checked", "cleared", "queued", *OUT_OF_REACH)
+
+
+class Grounds(TypedDict):
+    """Whose word a payment goes on."""
+
+    since: int  # the last audit row when they were given
+    requester_id: int
+    had_role: bool  # whether the requester had one then
+    signers: list[int]  # with those for whom they stood in; none, if the policy let it go
+    lost: NotRequired[Text]  # why, if that came after the money was handed over
 
 
 class Entry(NamedTuple):
@@ -89,18 +104,33 @@ class Entry(NamedTuple):
     paid_at: Annotated[float | None, "indexed"]
     bank_file: Annotated[int | None, "small"]
     taken_by: int | None  # the admin who transfers it by hand
+    grounds: Annotated[Grounds | None, "sealed"]
+    filing: int | None  # the `since` of the payee's filing that its card or its grounds went by
+    version: Annotated[int, "small"] = 0  # rises with each change, so that a stale Confirm does nothing
     automatic: bool = False
     registers: bool = False  # its approval puts the account on file
-    held: bool = False  # came back from a backup unfinished
+    held: bool = False  # a recovery or a statement suggests that it has left, and an admin must check
     debited: bool = False  # a statement has shown it
+    on_word: bool = False  # its outcome is what an admin said, and can be corrected
+    withdrawn: bool = False  # cancelled while out of reach, so it never goes out again
+    let_through: bool = False  # the present pause
 
 
 class Payee(NamedTuple):
+    """A filing: an account that an approval put on file. A payee's earlier filings stay."""
+
     payee_hash: Annotated[str, "key"]  # of the loosely compared name
+    since: Annotated[int, "key"]  # as in its grounds
     name_hash: Annotated[str, "indexed"]  # of the exact name, which alone may pick the account
+    account_hash: Annotated[str, "indexed"]
     name: Annotated[str, "sealed"]
     account: Annotated[str, "sealed"]
     approved_at: float
+    thread_id: Annotated[str, "indexed"]
+    grounds: Annotated[Grounds, "sealed"]
+    current: bool = True  # the latest that was not taken back
+    retired: bool = False  # another account came after it, even if that one was taken back
+    taken_back: bool = False
 
 
 class Earlier(NamedTuple):
@@ -121,6 +151,8 @@ class Background(NamedTuple):
     """What the books know about one entry."""
 
     on_file: Payee | None  # under a name that compares loosely equal
+    distrust: Text | None  # why that filing no longer lets anything go unasked
+    owner: str | None  # another payee who has this account on file
     duplicates: list[Earlier]  # of its invoice and of its amount, each the one that got furthest
     rival: str | None  # an undecided request or an earlier row, to this payee at another account
 
@@ -137,20 +169,29 @@ class Ledger(Protocol):
     @property
     def now(self) -> float: ...
 
-    @property
-    def paused(self) -> bool: ...
+    def why_not_automatic(self) -> Text | None:
+        """Something in the thread's own past that calls for a person, whatever the amount."""
 
-    @property
-    def was_rewound(self) -> bool: ...
+    def earlier_verdicts(self) -> list[Text]:
+        """Why it didn't go out before it was replayed."""
 
     def entries(self) -> list[Entry]: ...
 
     def entry(self, reference: str) -> Entry: ...
 
-    def move(self, entries: Sequence[Entry], state: State, **fields: object) -> None: ...
+    def move(self, entries: Sequence[Entry], state: State, **fields: object) -> None:
+        """To any state but the WAYS_OUT."""
+
+    def clear_by_policy(self, entries: Sequence[Entry]) -> None: ...
+
+    def vet(self, entries: Sequence[Entry]) -> list[Entry]:
+        """Those whose grounds hold. The others go back to the approvers, or to an admin."""
+
+    def release(self, entry: Entry, **fields: object) -> bool:
+        """Whether it may be sent now. If so, its outcome is "unknown" from here on. A pause raises Hold."""
 
     def backgrounds(self, same_amount_s: float) -> dict[str, Background]:
-        """By reference."""
+        """By reference. Notes which filings the unapproved entries now go by."""
 
     def last_sent(self, account: str) -> Sent | None:
         """The latest payment to an account that was made, or is on its way through the bank."""
@@ -160,12 +201,6 @@ class Ledger(Protocol):
 
     def automatic_for_requester(self, window_s: float) -> dict[str, Decimal]:
         """By currency."""
-
-    def approved(self, digest: str) -> bool:
-        """Whether approvers have decided for exactly this, on the thread's current branch."""
-
-    def register(self, entries: Sequence[Entry]) -> None:
-        """Puts their accounts on file, in place of their payees' earlier ones."""
 
     def attach(self, name: str, data: bytes) -> dict[str, str]: ...
 

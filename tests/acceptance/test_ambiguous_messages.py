@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.office import ACME, OTHER, POLISH
+from tests.office import ACME, OTHER
 
 
 @pytest.fixture
@@ -92,17 +92,6 @@ async def test_an_answer_goes_to_the_dialogue_that_it_was_meant_for(office):
     await anna.says("/pay 40")
     assert "dropped" in (await anna.says("Never mind")).text
     assert office.provider.charges == [("pay-2", "500.00")]
-
-
-async def test_admins_hear_of_unsent_payments_to_a_retired_account_or_for_a_revoked_requester(office):
-    await office.ola.says("/pause")
-    await office.anna.says("/pay 900 Acme GmbH for chairs")
-    await office.adam.says(f"/pay 20 Acme GmbH {POLISH}")
-    await office.bob.approves("pay-3")
-    assert office.ola.got("pay-2 has not left yet", "Bank account changed")
-
-    await office.ola.says("/revoke 11")
-    assert office.ola.got("unfinished requests still go on: pay-2")
 
 
 async def test_a_payee_whose_name_is_an_ending_word_is_not_named_before_the_end(office):

@@ -30,14 +30,6 @@ def references(data):
     return re.findall(r"<EndToEndId>(.*?)<", data.decode())
 
 
-async def reads(office, *entries):
-    """Sends an MT940 statement of entries such as ("D1500,00", "pay-1"), and returns the answer."""
-    lines = [f":61:2701040104{amount}NTRFNONREF\n:86:{words}" for amount, words in entries]
-    text = "\n".join([":20:S\n:25:DE02120300000000202051\n:28C:1\n:60F:C270101EUR0,", *lines])
-    data = f"{text}\n:62F:C270105EUR0,\n-\n".encode()
-    return (await office.ola.says("/statement", document=("statement.sta", data))).text
-
-
 @pytest.mark.parametrize("version", ["09", "03"])
 async def test_a_file_takes_the_queue_and_its_statement_settles_it_once(office, version):
     await office.open(bank_file_version=version)
@@ -107,38 +99,40 @@ async def test_without_the_companys_account_the_queue_waits(office):
 
 
 async def test_a_payment_by_hand_is_one_admins_and_in_no_file(office):
-    await office.ola.taps(office.ola.got("pay-1 is ready")[0], "Pay by hand")
+    await office.ola.confirms(office.ola.got("pay-1 is ready")[0], "Pay by hand")
     code, details = office.ola.inbox[-2:]
     assert code.file.content.startswith(b"\x89PNG")
     copied = [details.button(f"Copy {what}")["copy_text"]["text"] for what in ("account", "amount", "title")]
     assert copied == [ACME, "1500.00", "pay-1, invoice 17"]
-    assert "Ola is making" in await office.adam.taps(office.adam.got("pay-1 is ready")[0], "Pay by hand")
+    assert "Ola is making" in await office.adam.confirms(office.adam.got("pay-1 is ready")[0], "Pay by hand")
     assert "Nothing is waiting" in (await office.adam.says("/bankfile")).text
     assert "too late" in (await office.anna.says("/cancel 1")).text
-    assert "admins only" in await office.anna.taps(details, "Mark paid")
+    assert "admins only" in await office.anna.confirms(details, "Mark paid")
 
-    await office.ola.taps(details, "Mark paid", times=2)
+    await office.ola.taps(details, "Mark paid")
+    await office.ola.taps(office.ola.inbox[-1], "Confirm", times=2)
 
-    assert "Matched: 1" in await reads(office, ("D1500,00", "pay-1, invoice 17"))
+    assert "Matched: 1" in await office.reads_statement(("D1500,00", "pay-1, invoice 17"))
     assert office.anna.endings("pay-1") == ["queued", "paid"]
 
 
 async def test_a_transfer_that_the_bank_refused_is_settled_from_its_status(office):
     await office.ola.says("/bankfile")
     status = await office.ola.says("/status 1")
-    await office.ola.taps(status, "Not sent")
-    assert "no longer applies" in await office.adam.taps(status, "Mark paid")
+    await office.ola.confirms(status, "Not sent")
+    assert "no longer applies" in await office.adam.confirms(status, "Mark paid")
     assert "Nothing is waiting" in (await office.ola.says("/bankfile")).text
     assert office.anna.endings("pay-1") == ["queued", "declined"]
 
 
 async def test_by_hand_racing_a_file_and_a_cancellation_has_one_winner(office):
     offer = office.ola.got("pay-1 is ready")[0]
+    await office.ola.taps(offer, "Pay by hand")
     office.adam.phone.send("/bankfile")
-    office.ola.phone.tap(offer, "Pay by hand")
+    office.ola.phone.tap(office.ola.inbox[-1], "Confirm")
     office.anna.phone.send("/cancel 1")
     await office.settled()
-    await office.ola.taps(offer, "Pay by hand")
+    await office.ola.confirms(offer, "Pay by hand")
     await office.adam.says("/bankfile")
     ways = bank_files(office), office.ola.got("Make the transfer once"), office.anna.got("cancelled")
     assert sum(map(bool, ways)) == 1
@@ -146,8 +140,7 @@ async def test_by_hand_racing_a_file_and_a_cancellation_has_one_winner(office):
 
 async def test_a_statement_guesses_nothing(office):
     await office.ola.says("/bankfile")
-    report = await reads(
-        office,
+    report = await office.reads_statement(
         ("D1499,99", "pay-1"),
         ("D1500,00", "Acme GmbH invoice 17"),
         ("D1500,00", "pay-11"),
@@ -158,22 +151,22 @@ async def test_a_statement_guesses_nothing(office):
     assert "pay-1: we sent 1,500.00 EUR" in report
     assert office.anna.endings("pay-1") == ["queued"]
 
-    assert "second transfer" in await reads(office, *[("D1500,00", "pay-1")] * 2)
+    assert "second transfer" in await office.reads_statement(*[("D1500,00", "pay-1")] * 2)
     assert office.anna.endings("pay-1") == ["queued", "paid"]
 
 
 async def test_a_debit_for_a_withdrawn_payment_is_reported(office):
     await office.anna.says("/cancel 1")
-    assert "pay-1: we have it as: stopped" in await reads(office, ("D1500,00", "pay-1"))
+    assert "pay-1: we have it as: stopped" in await office.reads_statement(("D1500,00", "pay-1"))
     assert office.anna.endings("pay-1") == ["queued", "cancelled"]
 
 
 async def test_a_returned_payment_stays_returned_whatever_is_read_again(office):
     data = (await office.ola.says("/bankfile")).file.content
     debit, back = ("D1500,00", "pay-1"), ("RD1500,00", "pay-1")
-    await reads(office, debit)
-    assert "Returned: 1" in await reads(office, back)
-    assert "Seen before: 2" in await reads(office, debit, back)
+    await office.reads_statement(debit)
+    assert "Returned: 1" in await office.reads_statement(back)
+    assert "Seen before: 2" in await office.reads_statement(debit, back)
     await office.ola.says("/statement", document=("s.xml", statement(data)))
     assert office.anna.endings("pay-1") == ["queued", "paid", "declined"]
     assert office.anna.got("pay-1", "The bank returned the money")
@@ -182,10 +175,10 @@ async def test_a_returned_payment_stays_returned_whatever_is_read_again(office):
 async def test_a_batch_is_paid_only_when_every_row_is(office):
     await approved(office, "", document=("batch.csv", BATCH))
     await office.ola.says("/bankfile")
-    await reads(office, ("D10,00", "pay-2-2"))
+    await office.reads_statement(("D10,00", "pay-2-2"))
     assert office.anna.endings("pay-2") == ["queued"]
-    await reads(office, ("D20,00", "pay-2-3"))
-    await reads(office, ("RD20,00", "pay-2-3"))
+    await office.reads_statement(("D20,00", "pay-2-3"))
+    await office.reads_statement(("RD20,00", "pay-2-3"))
 
     assert office.anna.endings("pay-2") == ["queued", "paid", "done"]
     outcomes = [message.file for message in office.anna.inbox if message.file]
@@ -198,14 +191,14 @@ async def test_an_admin_can_settle_a_whole_file_after_confirming(office):
     assert office.anna.endings("pay-1") == ["queued"]
     await office.ola.taps(office.ola.inbox[-1], "Confirm", times=2)
     assert office.anna.endings("pay-1") == ["queued", "paid"]
-    assert office.ola.inbox[-1].text == "Noted: the bank has sent file 1."
+    assert office.ola.inbox[-1].text.endswith("Noted: the bank has sent file 1.")
 
 
 async def test_a_pause_keeps_payments_from_the_bank(office):
     await office.adam.says("/pause")
     await office.open()
     assert "paused" in (await office.ola.says("/bankfile")).text
-    assert "paused" in await office.ola.taps(office.ola.got("pay-1 is ready")[0], "Pay by hand")
+    assert "paused" in await office.ola.confirms(office.ola.got("pay-1 is ready")[0], "Pay by hand")
     await office.ola.says("/resume")
     assert references((await office.ola.says("/bankfile")).file.content) == ["pay-1"]
 

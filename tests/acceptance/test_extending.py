@@ -20,7 +20,7 @@ class PigeonRail(Rail):
         return payment | {"title": payment["title"][:7]}
 
     async def send(self, books, entries):
-        await books(lambda ledger: ledger.move(entries, "unknown"))
+        assert await books(lambda ledger: ledger.release(entries[0]))
         Path("pigeon.txt").write_text(entries[0].payment["title"])
         await books(lambda ledger: ledger.move(entries, "paid"))
 """

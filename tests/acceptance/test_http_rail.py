@@ -1,5 +1,6 @@
 """A provider that is slow, down or unclear never causes a second payment, or a false word."""
 
+import asyncio
 import socket
 
 import pytest
@@ -51,7 +52,7 @@ async def test_a_decline_after_an_unknown_outcome_is_left_to_an_admin(asked, fau
     await asked.ola.says("/retry 1")
     assert asked.anna.endings("pay-1") == []
 
-    await asked.ola.taps(asked.ola.got("stuck")[-1], button)
+    await asked.ola.confirms(asked.ola.got("stuck")[-1], button)
 
     assert asked.anna.endings("pay-1") == [ending]
     assert len(asked.provider.calls) == 2
@@ -135,3 +136,84 @@ async def test_a_hanging_call_holds_up_no_other_thread(asked):
     asked.bob.phone.tap(asked.bob.card("pay-2"), "Approve")
     await asked.anna.gets("pay-2", "paid")
     assert asked.anna.endings("pay-1") == []
+
+
+@pytest.mark.parametrize("answer", [(202, {}), (200, {"status": "pending"}), (201, {"status": "PROCESSING"})])
+async def test_what_the_provider_only_accepts_is_queued_until_it_is_settled(asked, answer):
+    asked.provider.fail(answer)
+    await asked.bob.approves("pay-1")
+    await asked.waits("2h")
+    assert (len(asked.provider.calls), asked.anna.endings("pay-1")) == (1, ["queued"])
+    assert "Nothing is waiting" in (await asked.ola.says("/bankfile")).text
+    assert (await asked.ola.says("/status 1")).buttons == ["✅ Mark paid", "❌ Not sent"]
+
+    await asked.reads_statement(("D1500,00", "pay-1"))
+    assert asked.anna.endings("pay-1") == ["queued", "paid"]
+
+
+async def test_a_status_at_the_end_of_a_long_answer_is_read_too(asked):
+    asked.provider.fail((200, {"log": "x" * 300_000, "status": "pending"}))
+    await asked.bob.approves("pay-1")
+    assert asked.anna.endings("pay-1") == ["queued"]
+
+
+async def test_a_success_that_says_failed_is_left_to_an_admin(asked):
+    asked.provider.fail((200, {"status": "failed"}))
+    await asked.bob.approves("pay-1")
+    assert asked.anna.endings("pay-1") == []
+    assert "Mark paid" in "".join(asked.ola.got("pay-1 is stuck")[-1].buttons)
+
+
+@pytest.mark.parametrize(
+    ("status", "setting"),
+    [
+        (400, "PAYMENT_SECRET"),
+        (401, "PAYMENT_SECRET"),
+        (403, "PAYMENT_SECRET"),
+        (404, "PAYMENT_URL"),
+        (405, "PAYMENT_URL"),
+    ],
+)
+@pytest.mark.parametrize(("command", "ending"), [("/retry 1", "paid"), ("/cancel 1", "cancelled")])
+async def test_a_wrong_set_up_is_named_and_nothing_has_left(asked, status, setting, command, ending):
+    asked.provider.fail((status, {}))
+    await asked.bob.approves("pay-1")
+    assert asked.ola.got("pay-1 is stuck", setting, "No money was sent")
+    assert len(asked.provider.calls) == 1
+    await asked.ola.says(command)
+    assert asked.anna.endings("pay-1") == [ending]
+
+
+async def test_a_wrong_set_up_after_a_lost_answer_proves_nothing(asked):
+    asked.provider.fail("lose")
+    asked.provider.fail((401, {}))
+    await asked.bob.approves("pay-1")
+    assert "No money" not in asked.ola.got("pay-1 is stuck")[-1].text
+    assert "too late" in (await asked.anna.says("/cancel 1")).text
+
+
+async def test_admins_hear_of_a_decline_and_its_account_comes_off_file(asked):
+    asked.provider.fail((400, {"error": "account closed"}))
+    await asked.bob.approves("pay-1")
+    assert asked.ola.got("declined pay-1", "account closed")
+    assert "on file: 0" in (await asked.ola.says("/payees")).text
+
+
+async def test_calls_go_through_the_proxy_that_the_chat_uses(asked, monkeypatch):
+    tunnels = []
+
+    async def refuse(reader, writer):
+        tunnels.append(await reader.readline())
+        writer.write(b"HTTP/1.1 407 Who are you\r\n\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(refuse, "127.0.0.1") as proxy:
+        for name in ("https_proxy", "HTTPS_PROXY"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.sockets[0].getsockname()[1]}")
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name, raising=False)
+        await asked.open(payment_url=asked.provider.url.replace("http:", "https:"))
+        await asked.bob.approves("pay-1")
+    assert tunnels[0].startswith(b"CONNECT 127.0.0.1")
+    await asked.anna.says("/cancel 1")
+    assert asked.anna.endings("pay-1") == ["cancelled"]

@@ -73,7 +73,7 @@ async def test_the_request_of_someone_who_left_carries_a_warning(office):
     await office.anna.says(REQUEST)
     await office.ola.says("/revoke 11")
     assert "no longer has a role" in office.bob.card().text
-    assert office.ola.got("Their unfinished requests", "pay-1")
+    assert office.ola.got("They have unfinished requests", "pay-1")
 
 
 async def test_a_delegate_signs_for_the_absent_but_counts_once(closed_office):

@@ -43,8 +43,8 @@ async def test_a_payment_made_after_the_backup_is_not_made_again(office):
     await office.cleo.says("/approve pay-3")
     assert [call.body["reference"] for call in office.provider.calls] == ["pay-1", "pay-2"]
 
-    await office.ola.taps(office.ola.got("pay-2", "is held")[0], "Mark paid")
-    await office.ola.taps(office.ola.got("pay-3", "is held")[0], "Not sent")
+    await office.ola.confirms(office.ola.got("pay-2", "is held")[0], "Mark paid")
+    await office.ola.confirms(office.ola.got("pay-3", "is held")[0], "Not sent")
     assert [call.body["reference"] for call in office.provider.calls] == ["pay-1", "pay-2", "pay-3"]
     assert [(await office.thread(name)).ending for name in ("pay-2", "pay-3")] == ["paid", "paid"]
     assert await next_number(office) > lost + 900
@@ -62,7 +62,7 @@ async def test_a_call_in_flight_keeps_its_key_so_even_a_mistaken_admin_pays_once
     await office.settled()
 
     await disaster(office)
-    await office.ola.taps(office.ola.got("pay-2", "is held")[0], "Not sent")
+    await office.ola.confirms(office.ola.got("pay-2", "is held")[0], "Not sent")
     assert len(office.provider.calls) == 2  # payments are paused
     await office.ola.says("/resume")
 
@@ -77,7 +77,7 @@ async def taps_all_but_mark_paid(office):
         for message in office.ola.inbox:
             for label in ("Not sent", "Retry", "Pay by hand"):
                 if any(label in button for button in message.buttons):
-                    await office.ola.taps(message, label)
+                    await office.ola.confirms(message, label)
         await office.ola.says("/bankfile")
 
 
@@ -168,7 +168,7 @@ async def test_a_queued_batch_whose_checkpoints_were_purged_is_asked_about_whole
     await office.ola.says("/forget pay-1")
     await succeeds(office, "backup", "backup.db")
     await disaster(office)
-    await office.ola.taps(office.ola.got("pay-1", "is held")[0], "Not sent: all")
+    await office.ola.confirms(office.ola.got("pay-1", "is held")[0], "Not sent: all")
     await office.bob.approves("pay-1")
     await office.ola.says("/resume")
     await office.ola.says("/bankfile")
@@ -186,7 +186,7 @@ async def test_the_untried_rows_of_a_batch_arent_sent_once_their_keys_may_be_for
     await office.anna.gets("pay-1", "paid")
     office._ahead_s += 25 * 3600
     await disaster(office)
-    await office.ola.taps(office.ola.got("pay-1", "is held")[0], "Not sent: all")
+    await office.ola.confirms(office.ola.got("pay-1", "is held")[0], "Not sent: all")
     await taps_all_but_mark_paid(office)
     assert len(office.provider.calls) == 12
 
@@ -200,13 +200,12 @@ async def test_a_payment_filed_after_the_backup_is_in_no_second_bank_file(closed
     await disaster(office)
     await office.ola.says("/resume")
     assert "Nothing is waiting" in (await office.ola.says("/bankfile")).text
-    await office.anna.says("/pay 20 Acme GmbH for toner")
+    await office.has_paid("Globex", OTHER)
     new_file = await office.ola.says("/bankfile")
 
     assert b"pay-1<" in lost_file.file.content and b"pay-1<" not in new_file.file.content
     assert int(re.search(r"Bank file (\d+)", new_file.text)[1]) > 100
-    await office.ola.taps(lost_file, "has sent them all")
-    await office.ola.taps(office.ola.inbox[-1], "Confirm")
+    assert "No payment in file 1" in await office.ola.confirms(lost_file, "has sent them all")
     released = await office.query(lambda tx: tx.find(books.payments, held=False))
     assert [row.state for row in released] == ["filed"]  # the lost file's button settles nothing new
 
@@ -215,8 +214,9 @@ async def test_an_undelivered_bank_file_or_transfer_doesnt_go_out_again(closed_o
     office = await closed_office.open_with_bank()
     await office.has_paid()
     await office.anna.says("/pay 20 Acme GmbH for toner")
+    await office.ola.taps(office.ola.got("pay-2", "ready for the bank")[0], "Pay by hand")
     office.telegram.chaos = lambda _method, params: 502 if params.get("chat_id") == 31 else None
-    tap = office.ola.phone.tap(office.ola.got("pay-2", "ready for the bank")[0], "Pay by hand")
+    tap = office.ola.phone.tap(office.ola.inbox[-1], "Confirm")
     await office.until(lambda: tap.answer is not None)
     office.ola.phone.send("/bankfile")
     while not await office.query(lambda tx: tx.find(books.bank_files)):

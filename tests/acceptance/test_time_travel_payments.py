@@ -79,7 +79,7 @@ async def test_an_approved_payment_on_hold_loses_its_approval_when_forked(office
     await office.ola.says("/resume")
 
     assert office.provider.calls == []
-    assert "account changed" in office.bob.card().text.lower()
+    assert "new payee" in office.bob.card().text  # the first approval's account is off file again
 
 
 async def test_a_rejected_payment_forked_below_the_threshold_still_needs_a_person(office):

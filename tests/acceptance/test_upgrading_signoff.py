@@ -145,15 +145,6 @@ async def approved(office, text, **options):
     return thread
 
 
-async def taps_and_confirms(admin, message, label):
-    """For Mark paid, Not sent and Pay by hand, whether or not the running release asks to confirm them."""
-    seen = len(admin.inbox)
-    await admin.taps(message, label)
-    for answer in (message, *admin.inbox[seen:]):
-        if any("Confirm" in button for button in answer.buttons):
-            await admin.taps(answer, "Confirm")
-
-
 def charges(office, thread):
     return [amount for reference, amount in office.provider.charges if reference == thread]
 
@@ -277,7 +268,6 @@ async def payments_that_are_being_retried(office):
     office.provider.chaos = None
     assert (charges(office, unsent), charges(office, unknown)) == ([], ["2200.00"])
     yield
-    assert "too late" in (await office.anna.says(f"/cancel {unknown}")).text
     await office.waits("2h")
     for thread, amount in ((unsent, "2100.00"), (unknown, "2200.00")):
         assert (charges(office, thread), office.anna.endings(thread)) == ([amount], ["paid"])
@@ -292,8 +282,8 @@ async def stuck_payments(office):
         threads.append(await approved(office, f"/pay {amount} Globex {OTHER}"))
     alarms = [await office.ola.gets(f"{thread} is stuck") for thread in threads]
     yield
-    await taps_and_confirms(office.ola, alarms[0], "Mark paid")
-    await taps_and_confirms(office.ola, alarms[1], "Not sent")
+    await office.ola.confirms(alarms[0], "Mark paid")
+    await office.ola.confirms(alarms[1], "Not sent")
     assert [office.anna.endings(thread) for thread in threads] == [["paid"], ["declined"]]
     assert [len(calls(office, thread)) for thread in threads] == [2, 2]
 
@@ -324,10 +314,10 @@ async def a_bank_file(office):
 
 async def a_transfer_by_hand(office):
     thread = await approved(office, f"/pay 1600 Globex {OTHER}")
-    await taps_and_confirms(office.ola, await office.ola.gets(f"{thread} is ready"), "Pay by hand")
+    await office.ola.confirms(await office.ola.gets(f"{thread} is ready"), "Pay by hand")
     details = await office.ola.gets(thread, "Make the transfer once")
     yield
-    await taps_and_confirms(office.ola, details, "Mark paid")
+    await office.ola.confirms(details, "Mark paid")
     assert office.anna.endings(thread) == ["queued", "paid"]
 
 
@@ -336,7 +326,7 @@ async def queued_payments(office):
     offer = await office.ola.gets(f"{by_hand} is ready")
     for_the_file = await approved(office, f"/pay 1800 Globex {OTHER}")
     yield
-    await taps_and_confirms(office.ola, offer, "Pay by hand")
+    await office.ola.confirms(offer, "Pay by hand")
     details = await office.ola.gets(by_hand, "Make the transfer once")
     assert details.button("Copy amount")["copy_text"]["text"] == "1700.00"
     made = await office.ola.says("/bankfile")

@@ -27,22 +27,22 @@ def tap(tx: Tx, turn: Turn) -> Text | None:
 
 
 def _tapped(tx: Tx, turn: Turn) -> Text | None:
-    token, _colon, index = turn.args.partition(":")
+    token, index, seen, *_rest = f"{turn.args}:0:".split(":")  # a first version may go unsaid
     question = decisions.find(tx, token, turn.sender_id)
-    if number(index) not in range(len(question.prompt["choices"])):
+    if ":" not in turn.args or number(index) not in range(len(question.prompt["choices"])):
         raise Refusal(TOO_OLD)
     if question.state != "open":
         return decisions.too_late(question)
     rejecting = question.prompt["choices"][int(index)]["verdict"] == "rejected"
-    return _choose(
-        tx, turn, decisions.eligible(tx, question, turn.sender_id, rejecting=rejecting), int(index)
-    )
+    tally = decisions.eligible(tx, question, turn.sender_id, rejecting=rejecting)
+    return decisions.refresh_if_stale(tx, tally, turn.sender_id, seen) or _choose(tx, turn, tally, int(index))
 
 
 def _choose(tx: Tx, turn: Turn, tally: Tally, index: int, words: str | None = None) -> Text | None:
     question, choice = tally.question, tally.prompt["choices"][index]
+    version = cards.version(tx, tally.thread, question)
     if "asks" in choice and not words:
-        asked = {"question": question.token, "choice": index}
+        asked = {"question": question.token, "choice": index, "version": version}
         token = drafts.save(tx, turn.sender_id, "answer", asked, listening=True, thread_id=question.thread_id)
         turn.reply(
             tx, cards.headline(choice["asks"], question.thread_id), buttons=[[drafts.drop_button(token)]]
@@ -55,7 +55,7 @@ def _choose(tx: Tx, turn: Turn, tally: Tally, index: int, words: str | None = No
         # A message of its own, so that a double tap can't land on it.
         sure: Button = {
             "label": _("✅ Confirm"),
-            "action": f"sure:{question.token}:{index}",
+            "action": f"sure:{question.token}:{index}:{version}",
             "style": "success",
         }
         ask = bold(_("Your approval counts once you confirm it"))
@@ -82,9 +82,9 @@ def typed(tx: Tx, turn: Turn, asked: dict[str, str | int]) -> Text | None:
     question = decisions.find(tx, str(asked["question"]), turn.sender_id)
     if question.state != "open":
         return decisions.too_late(question)
-    return _choose(
-        tx, turn, decisions.eligible(tx, question, turn.sender_id), int(asked["choice"]), turn.args
-    )
+    tally = decisions.eligible(tx, question, turn.sender_id)
+    stale = decisions.refresh_if_stale(tx, tally, turn.sender_id, asked.get("version", 0))
+    return stale or _choose(tx, turn, tally, int(asked["choice"]), turn.args)
 
 
 def approve(tx: Tx, turn: Turn) -> Text | None:
@@ -112,8 +112,10 @@ def _by_command(tx: Tx, turn: Turn, thread: Thread, verdict: str, words: str | N
     mine = [q for q in still_open if Tally(tx, thread, q).seat_for(turn.sender_id)] or still_open[:1]
     tallies = [decisions.eligible(tx, q, turn.sender_id, rejecting=verdict == "rejected") for q in mine]
     verdicts = [choice["verdict"] for choice in tallies[0].prompt["choices"]]
-    # A command names no question, so it mustn't land on one that its sender can't have seen.
+    # A command names no card, so it mustn't approve one that its sender may not have seen.
+    shown = tx.get(tables.sent, thread_id=thread.id, question_id=mine[0].id, chat_id=turn.sender_id)
     unseen = len(asked) > 1 and mine[0].asked_at > turn.rows[0].received_at
+    unseen |= verdict == "approved" and bool(mine[0].version or (len(asked) > 1 and not shown))
     if len(tallies) > 1 or verdict not in verdicts or unseen:
         for tally in tallies[:PAGE]:
             cards.send(tx, tally, turn.sender_id, above=_("Use the buttons for this one."))

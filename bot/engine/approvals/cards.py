@@ -87,11 +87,16 @@ def _open_text(tx: Tx, tally: Tally, person_id: int) -> Text:
     )
 
 
-def buttons(question: Question) -> Keyboard:
+def version(tx: Tx, thread: Thread, question: Question) -> int:
+    """Changes with the card's warnings, of which one is about its requester's role."""
+    return 2 * question.version + (not tx.people.roles(thread.requester_id))
+
+
+def buttons(tx: Tx, thread: Thread, question: Question) -> Keyboard:
     row: list[Button] = [
         {
             "label": choice["label"],
-            "action": f"vote:{question.token}:{index}",
+            "action": f"vote:{question.token}:{index}:{version(tx, thread, question)}",
             "style": "" if "asks" in choice else STYLES.get(choice["verdict"], ""),
         }
         for index, choice in enumerate(question.prompt["choices"])
@@ -121,7 +126,7 @@ def send(
         join([above, _open_text(tx, tally, person_id)]),
         thread_id=question.thread_id,
         question_id=question.id,
-        buttons=buttons(question),
+        buttons=buttons(tx, tally.thread, question),
         private=question.prompt.get("private", False),
         can_wait=can_wait,
     )
@@ -145,7 +150,7 @@ def listing(tx: Tx, waiting: Sequence[Question], person_id: int) -> tuple[Text, 
         if "binds" in prompt and not prompt.get("attachments") and len(shown := reader.show(whole)) <= room:
             room -= len(shown)
             items.append(whole)
-            row += buttons(question)[0]
+            row += buttons(tx, thread, question)[0]
         else:
             warned = plain("⚠️") if prompt.get("warnings") or thread.branch_note else None
             items.append(join([bold(headline(prompt["title"], thread.id)), warned], " "))
@@ -193,7 +198,9 @@ def sync(tx: Tx, tally: Tally, *, changed: bool) -> None:
         if live and not was_live:
             send(tx, tally, person_id, attachments=True)
         elif live and changed:
-            _redraw(tx, question, person_id, _open_text(tx, tally, person_id), buttons(question))
+            _redraw(
+                tx, question, person_id, _open_text(tx, tally, person_id), buttons(tx, tally.thread, question)
+            )
         elif not live and (was_live or (changed and person_id in tx.people.approvers)):
             _redraw(tx, question, person_id, _without_a_turn(tx, tally, person_id))
     _warn_if_undecidable(tx, tally)

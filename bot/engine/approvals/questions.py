@@ -81,14 +81,28 @@ def open_in(tx: Tx, thread_id: str) -> list[Question]:
     return sorted(tx.find(questions, thread_id=thread_id, state="open"), key=lambda question: question.id)
 
 
-def warn(tx: Tx, thread_id: str, warning: Text) -> None:
-    """Puts something that has happened since on the thread's open cards."""
-    for question in open_in(tx, thread_id):
-        prompt = question.prompt | {"warnings": [warning, *question.prompt.get("warnings", [])]}
-        tx.update(questions, {"id": question.id}, prompt=prompt)
-        tally = tally_of(tx, tx.one(questions, id=question.id))
-        note(tx, tally.thread, "warned", _("A warning was added to the card"), words=warning)
-        cards.sync(tx, tally, changed=True)
+def warn(tx: Tx, thread_id: str, warning: Text | None) -> bool:
+    """Puts news on the thread's open cards, and returns whether it has any.
+
+    Whoever has signed did so without knowing it, and is asked again. None is news that cards show anyway.
+    """
+    for question in (still_open := open_in(tx, thread_id)):
+        warnings = [*filter(None, [warning]), *question.prompt.get("warnings", [])]
+        prompt = question.prompt | {"warnings": warnings}
+        tx.update(questions, {"id": question.id}, prompt=prompt, version=question.version + 1)
+        thread = tx.one(threads, id=thread_id)
+        note(tx, thread, "warned", _("A warning was added to the card"), words=warning)
+        for vote in tx.find(votes, question_id=question.id):
+            note(
+                tx,
+                thread,
+                "unsigned",
+                _("Approval no longer counts, since the card has changed"),
+                by=vote.voter_id,
+            )
+        tx.delete(votes, question_id=question.id)
+        cards.sync(tx, Tally(tx, thread, tx.one(questions, id=question.id)), changed=True)
+    return bool(still_open)
 
 
 def void_all(tx: Tx, thread: Thread, outcome: Text) -> None:

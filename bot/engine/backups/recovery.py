@@ -9,7 +9,6 @@ from bot.engine import outbox, threads
 from bot.engine.approvals import questions
 from bot.engine.core import Flow, Recovery, Tx
 from bot.store import audit, tables
-from bot.store.database import Database
 from bot.store.shapes import Keyboard
 from bot.store.tables import Thread
 from bot.store.transaction import Transaction
@@ -40,7 +39,7 @@ class Recovered(NamedTuple):
     next_thread: int
 
 
-def make_safe(tx: Tx, database: Database, replaced: Replaced) -> Recovered:
+def make_safe(tx: Tx, replaced: Replaced) -> Recovered:
     latest = select(tables.audit.c.at).order_by(tables.audit.c.id.desc()).limit(1)
     as_of = tx.execute(latest).scalar() or tx.now
     skip = THREAD_SKIP + int(max(0, tx.now - as_of) * THREADS_PER_S)
@@ -56,7 +55,7 @@ def make_safe(tx: Tx, database: Database, replaced: Replaced) -> Recovered:
     )
     live = tx.select(tables.threads, select(tables.threads).where(tables.threads.c.state != "ended"))
     stopped = sum(_stop(tx, thread) for thread in live if thread.flow not in recoveries)
-    held = sum(recovery.hold(tx, database, as_of) for recovery in recoveries.values())
+    held = sum(recovery.hold(tx, as_of) for recovery in recoveries.values())
     return Recovered(as_of, held, stopped, last_thread + 1)
 
 

@@ -82,9 +82,9 @@ def revoke(tx: Tx, person_id: int, admin_id: int) -> None:
         raise Refusal(_("Nobody with the id {id} has a role.", id=person_id))
     if tx.people.admins == {person_id}:
         raise Refusal(_("That is the last admin. Invite another one first."))
-    update(
-        tx, person_id, revoked=True, invited_as=[], privileged=False, delegate_id=None, delegate_until=None
-    )
+    nothing = {"invited_as": [], "privileged": False, "delegate_id": None, "delegate_until": None}
+    update(tx, person_id, revoked=True, revoked_in=audit.head(tx)[0] + 1, **nothing)
+    tx.needs_review = True
     for absent, delegate in tx.people.delegates.items():
         if delegate == person_id:
             update(tx, absent, delegate_id=None, delegate_until=None)
@@ -92,8 +92,12 @@ def revoke(tx: Tx, person_id: int, admin_id: int) -> None:
     tx.delete(drafts, person_id=person_id)
     tx.delete(outbox_table, parked=True, chat_id=person_id)
     # At once, however many other cards are open: they may be invited again before the next sweep.
-    for question in questions.involving(tx, person_id):
-        cards.sync(tx, questions.tally_of(tx, question), changed=True)
+    tallies = [questions.tally_of(tx, question) for question in questions.involving(tx, person_id)]
+    for thread_id in {tally.thread.id for tally in tallies if tally.thread.requester_id == person_id}:
+        questions.warn(tx, thread_id, None)
+    for tally in tallies:
+        if tally.thread.requester_id != person_id:
+            cards.sync(tx, tally, changed=True)
     name, admin = tx.people.name_and_id(person_id), tx.people.name_and_id(admin_id)
     announce(tx, "revoked", _("👤 {admin} revoked every role of {name}.", admin=admin, name=name), admin_id)
     if tx.people.is_configured(person_id):
@@ -107,7 +111,7 @@ def revoke(tx: Tx, person_id: int, admin_id: int) -> None:
     own = select(threads.c.id).where(threads.c.requester_id == person_id, unfinished)
     if theirs := tx.execute(own.order_by(threads.c.number)).scalars().all():
         still_open = _(
-            "⚠️ Their unfinished requests still go on: {threads}. {command} withdraws one.",
+            "⚠️ They have unfinished requests: {threads}. {command} withdraws one.",
             threads=join(theirs, ", "),
             command=plain("/cancel"),
         )
@@ -127,6 +131,7 @@ def note_configuration(tx: Tx) -> None:
     text = _("Roles and policy {id}: {configuration}", id=tx.config.policy_id, configuration=configuration)
     audit.record(tx, "configured", text)
     if former:
+        tx.needs_review = True
         changed = _("⚙️ The roles or the payment policy in my settings have changed.")
         outbox.tell(tx, tx.people.admins | tx.people.approvers, changed, can_wait=True)
         questions.resync(tx, restart=True)

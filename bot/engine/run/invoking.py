@@ -14,6 +14,7 @@ from bot.engine.langgraph_patches import node_is_gone, watcher
 from bot.engine.position import Breakpoint
 from bot.engine.run import outcomes
 from bot.engine.run.outcomes import Outcome
+from bot.engine.threads import FROM_THE_START
 from bot.store.tables import Question, Thread
 from flows.kit import Stuck
 from flows.text import Text, _, join
@@ -43,7 +44,7 @@ class Invoker:
         if thread.at_rest and (node := position.missing_node(flow.graph, thread.position)):
             raise node_is_gone(node)
         state = await position.latest(flow, thread)
-        if state.created_at is None:
+        if state.created_at is None or thread.position == FROM_THE_START:
             state = await self._invoke(graph_input(flow, thread.given))
         while True:
             for key, problem in self._watch.unfit.items():

@@ -16,7 +16,7 @@ from bot.store import tables
 from bot.store.shapes import Stop
 from bot.store.tables import Question, Thread
 from flows.kit import Card
-from flows.text import Part, Refusal, Text, _, bold, join
+from flows.text import Part, Text, _, bold, join
 
 Outcome: TypeAlias = Callable[[Tx, Thread], None]
 
@@ -38,12 +38,7 @@ def release(tx: Tx, thread: Thread, outcome: Outcome) -> None:
 def _stopped(tx: Tx, thread: Thread, stop: Stop) -> bool:
     """Carries out an ending that came while a step was running, if it still can."""
     _set(tx, thread, stop=None)
-    try:
-        threads.stop(tx, tx.one(tables.threads, id=thread.id), **stop)
-    except Refusal as refusal:
-        outbox.tell(tx, [stop["by"] or thread.requester_id], refusal.text, thread_id=thread.id)
-        return False
-    return True
+    return not threads.stop(tx, tx.one(tables.threads, id=thread.id), **stop)
 
 
 @dataclass
@@ -53,7 +48,10 @@ class Finished:
 
     def __call__(self, tx: Tx, thread: Thread) -> None:
         questions.void_all(tx, thread, _("No longer needed"))
-        threads.end(tx, thread, self.flow.completion(tx, thread, self.values))
+        if completion := self.flow.completion(tx, thread, self.values):
+            threads.end(tx, thread, completion)
+        else:
+            threads.restart(tx, thread)
 
 
 def still_waiting(tx: Tx, thread: Thread) -> None:

@@ -7,7 +7,7 @@ from bot.chat.commands import paging
 from bot.chat.turn import Effect, Turn
 from bot.engine import outbox
 from bot.engine.core import Tx
-from bot.payments import register, reports, tables
+from bot.payments import register, reports
 from bot.store.shapes import Keyboard
 from flows.payment.accounts import spaced
 from flows.payment.names import loose_key
@@ -31,7 +31,7 @@ async def payees(turn: Turn) -> Effect:
     search, page = paging.position(turn)
     search = loose_key(search).encode()[:40].decode(errors="ignore")  # it must fit a button's data
     found = await turn.engine.read(
-        lambda tx: [row for row in tx.find(tables.payees) if not search or search in loose_key(row.name)]
+        lambda tx: [row for row in register.on_file(tx) if not search or search in loose_key(row.name)]
     )
     rows = sorted(found, key=lambda row: row.name.casefold())[page * PAYEES_PAGE :]
     lines = [join([row.name, spaced(row.account), day(row.approved_at)], " · ") for row in rows[:PAYEES_PAGE]]

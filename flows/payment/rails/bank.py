@@ -15,7 +15,7 @@ class BankRail(Rail):
 
     def _queue(self, ledger: Ledger) -> None:
         entries = ledger.entries()
-        cleared = [entry for entry in entries if entry.state == "cleared"]
+        cleared = ledger.vet([entry for entry in entries if entry.state == "cleared"])
         try:
             for entry in cleared:
                 fit(entry.payment)  # it may have been requested while the HTTP rail was set

@@ -40,7 +40,7 @@ class Admin:
             message = await world.for_admin.get()
             text = message.first_text
             if "is stuck" in text:
-                world.spawn(self._repair(message))
+                world.spawn(self._repair(message, THREAD.search(text)[0]))
             elif "is ready for the bank" in text:
                 if _actions(message) and world.random.random() < BY_HAND_SHARE:
                     world.spawn(self._tap(message, _actions(message)[0]))
@@ -49,17 +49,17 @@ class Admin:
                 world.spawn(self._transfer_by_hand(message))
             elif text.startswith("Bank file"):
                 world.spawn(self._upload(message))
-            elif text.startswith("Has the bank sent"):
+            elif any(action.startswith("said:") for action in _actions(message)):  # it asks for Confirm
                 world.spawn(self._tap(message, _actions(message)[0]))
 
     async def _tap(self, message, action):
         self.world.deeds[f"admin's {action.partition(':')[0]} taps"] += 1
         await self.world.insist(lambda: self.world.tap(ADMIN, message, action))
 
-    async def _repair(self, alarm):
-        world, thread = self.world, THREAD.search(alarm.first_text)[0]
+    async def _repair(self, alarm, thread):
+        world = self.world
         actions = _actions(alarm)
-        doubtful = [action.partition(":")[2] for action in actions if action.startswith("went:")]
+        doubtful = [action.split(":")[1] for action in actions if action.startswith("went:")]
         async with self._busy_with[thread]:
             if not doubtful or (self._retries[thread] < RETRIES and world.random.random() < 0.5):
                 self._retries[thread] += 1
@@ -72,10 +72,15 @@ class Admin:
                 else:
                     world.refused.add(reference)
                     await self._tap(alarm, f"stayed:{reference}")
-        # Settling one row can bring up buttons for another, in the same message.
-        offered = {f"went:{reference}" for reference in doubtful}
-        if await until(lambda: {a for a in _actions(alarm) if a.startswith("went:")} - offered, REDRAW_S):
-            await self._repair(alarm)
+        # Settling one row can bring up buttons for another, in the message that was confirmed.
+        offered = {f"went:{reference}:" for reference in doubtful}
+
+        def more():
+            about = (m for m in world.telegram.messages(ADMIN) if m.id > alarm.id and f"{thread}-" in m.text)
+            return [m for m in about if {a for a in _actions(m) if re.fullmatch("went:.*:", a)} - offered]
+
+        if await until(more, REDRAW_S):
+            await self._repair(more()[-1], thread)
 
     async def _collect(self):
         while await self._queue_grew.wait():

@@ -1,0 +1,123 @@
+"""The one gate for money. Every way out calls `release`, in the transaction that hands the payment over."""
+
+from collections.abc import Sequence
+from itertools import groupby
+
+from sqlalchemy import and_, or_, select
+
+from bot.engine import outbox, threads
+from bot.engine.core import Tx
+from bot.payments import grounds, ledger, moves, register, standing
+from bot.payments.moves import ROUTINE, Cause
+from bot.payments.tables import payments
+from bot.store import audit, tables
+from bot.store.tables import Question, Thread
+from flows.payment.checks import digest
+from flows.payment.ledger import HANDED_OVER, READY, Entry, State
+from flows.text import Part, Refusal, Text, _, join, plain
+
+REVIEW_LIMIT = 200  # threads that a brake's own transaction deals with; the rest wait for their way out
+LISTED = 20
+
+_IN_CALL = select(tables.threads.c.id).where(tables.threads.c.claim.is_not(None))
+_UNSETTLED = or_(
+    payments.c.state.in_([*READY, *HANDED_OVER]),
+    and_(payments.c.state == "unknown", payments.c.thread_id.not_in(_IN_CALL)),  # its answer may yet come
+)
+
+
+class Paused(Refusal):
+    def __init__(self) -> None:
+        super().__init__(_("Payments are paused. {command} releases them.", command=plain("/resume")))
+
+
+def grant(tx: Tx, thread: Thread, question: Question) -> None:
+    """An approval becomes the grounds of exactly what its card showed."""
+    entries = [entry for entry in ledger.entries(tx, thread.id) if entry.state == "checked"]
+    if not entries or question.binds != tx.vault.hash(digest(entries)):
+        return None
+    on_file = register.current(tx, {entry.payee_hash for entry in entries})
+    if any(register.has_changed(entry, on_file.get(entry.payee_hash)) for entry in entries):
+        return ask_again(tx, thread, entries, _("Its payee's bank account has changed"))
+    votes = tx.find(tables.votes, question_id=question.id)
+    signers = sorted({person for vote in votes for person in (vote.voter_id, vote.seat_id)})
+    given = grounds.given_now(tx, thread.requester_id, signers)
+    register.put_on_file(tx, [entry for entry in entries if entry.registers], given)
+    register.rely_on_current(tx, thread.id)
+    return moves.move(tx, entries, "cleared", grounds=given)
+
+
+def release(
+    tx: Tx, entries: Sequence[Entry], to: State, cause: Cause = ROUTINE, /, **columns: object
+) -> list[Entry]:
+    """Hands over those that may leave, and returns them. `entries` were read in this transaction."""
+    passed = vet(tx, entries)
+    refuse_if_paused(tx, passed)
+    moves.move(tx, passed, to, cause, **columns)
+    return passed
+
+
+def refuse_if_paused(tx: Tx, entries: Sequence[Entry]) -> None:
+    if not all(entry.let_through for entry in entries) and tx.fact("paused"):
+        raise Paused
+
+
+def vet(tx: Tx, entries: Sequence[Entry]) -> list[Entry]:
+    """Those whose grounds hold. Each of the others is dealt with, and its people are told why."""
+    passed, news = [entry for entry in entries if not entry.held], []
+    while gone := grounds.why_gone(tx, passed):  # again, since a stopped payment takes its account off file
+        lost = sorted((entry for entry in passed if entry.reference in gone), key=lambda e: e.thread_id)
+        stopped = set(gone)
+        for thread_id, group in groupby(lost, lambda entry: entry.thread_id):
+            thread, rows = tx.one(tables.threads, id=thread_id), [*group]
+            stopped |= {entry.reference for entry in ledger.entries(tx, thread_id) if entry.state in READY}
+            news += _stop(tx, thread, rows, gone[rows[0].reference])
+        passed = [entry for entry in passed if entry.reference not in stopped]
+    if news:
+        more = _("and {count} more", count=len(news) - LISTED) if len(news) > LISTED else None
+        outbox.tell(tx, tx.people.admins, join([*news[:LISTED], more]))
+    return passed
+
+
+def _stop(tx: Tx, thread: Thread, lost: list[Entry], why: Text) -> list[Text]:
+    """Returns what the admins must know."""
+    news = []
+    named: dict[str, Part] = {"thread": thread.id, "why": why}
+    if gone := [e for e in lost if e.state in HANDED_OVER and e.grounds and "lost" not in e.grounds]:
+        moves.change(tx, gone, grounds={**(gone[0].grounds or {}), "lost": why})
+        audit.record(tx, "ungrounded", why, thread_id=thread.id)
+        news.append(
+            _("⚠️ {thread} has already been handed over, so only the bank can stop it. {why}.", **named)
+        )
+    if unknown := [entry for entry in lost if entry.state == "unknown"]:
+        moves.move(tx, unknown, "doubt", Cause("ungrounded", how=why))
+        news.append(
+            _("⚠️ {thread} won't be tried again, and an admin must check whether it left. {why}.", **named)
+        )
+        if not unknown[0].withdrawn:  # or they have just been told
+            outbox.tell(tx, {thread.requester_id} - tx.people.admins, news[-1], thread_id=thread.id)
+        threads.wake(tx, thread)
+    if any(entry.state in READY for entry in lost):
+        unsent = [entry for entry in ledger.entries(tx, thread.id) if entry.state in READY]
+        if any(entry.withdrawn for entry in lost):
+            moves.move(tx, unsent, "void")
+            standing.carry_on(tx, unsent)
+        else:  # a batch is approved whole, so all that is left of it goes back
+            ask_again(tx, thread, unsent, why)
+            news.append(_("↩️ {thread} has gone back to its approvers. {why}.", **named))
+    return news
+
+
+def ask_again(tx: Tx, thread: Thread, entries: Sequence[Entry], why: Text) -> None:
+    ledger.reset(tx, thread, entries, why)
+    again = _("↩️ {thread} needs approval again before it can go out. {why}.", thread=thread.id, why=why)
+    outbox.tell(tx, [thread.requester_id], again, thread_id=thread.id)
+
+
+def review(tx: Tx) -> None:
+    """So that people hear of lost grounds at once, and not only when the payment is about to leave."""
+    unsettled = ledger.where(tx, _UNSETTLED, ~payments.c.withdrawn)
+    fresh = [entry for entry in unsettled if entry.state in READY or "lost" not in (entry.grounds or {})]
+    gone = grounds.why_gone(tx, fresh)
+    thread_ids = set([*dict.fromkeys(e.thread_id for e in fresh if e.reference in gone)][:REVIEW_LIMIT])
+    vet(tx, [entry for entry in fresh if entry.thread_id in thread_ids or entry.reference not in gone])

@@ -1,0 +1,77 @@
+"""The buttons with which admins say what became of a payment, and to which payments each applies."""
+
+from typing import Literal, TypeAlias
+
+from sqlalchemy import ColumnElement, and_, false, or_
+
+from bot.engine.core import Tx
+from bot.payments import ledger, standing
+from bot.payments.tables import payments
+from bot.store.shapes import Button, Keyboard
+from bot.store.tables import Thread
+from flows.payment import card
+from flows.payment.ledger import HANDED_OVER
+from flows.text import Part, Text, _, join
+
+Word: TypeAlias = Literal["went", "stayed", "requeue", "byhand"]
+
+ROWS_OFFERED = 8
+LABELS: dict[Word, Text] = {
+    "byhand": _("✍️ Pay by hand"),
+    "went": _("✅ Mark paid"),
+    "stayed": _("❌ Not sent"),
+    "requeue": _("↩️ Back to the queue"),
+}
+_state = payments.c.state
+WITH_THE_BANK = and_(_state.in_(HANDED_OVER), ~payments.c.held)
+ON_WORD = and_(payments.c.on_word, ~payments.c.debited)  # a statement outranks it
+_BANK_RAIL = or_(payments.c.bank_file.is_not(None), payments.c.taken_by.is_not(None))
+
+
+def applies(word: Word, situation: str, thread: Thread) -> ColumnElement[bool]:
+    """A button names the situation that it was made for, so that it does nothing in a later one."""
+    match word, situation:
+        case "byhand", "":
+            return and_(_state.in_(("queued", "by_hand")), ~payments.c.held, payments.c.row == 0)
+        case "went" | "stayed", "":
+            return standing.in_doubt(thread)
+        case "went" | "stayed", "bank":
+            return WITH_THE_BANK
+        case "requeue", "bank":
+            return and_(WITH_THE_BANK, _BANK_RAIL)
+        case "went", "said":
+            return or_(and_(ON_WORD, _state == "declined"), and_(_state == "void", payments.c.debited))
+        case "stayed", "said":
+            return and_(ON_WORD, _state == "paid")
+        case "requeue", "said":
+            return and_(ON_WORD, _state == "declined", _BANK_RAIL)
+    return false()
+
+
+def button(word: Word, subject: object, situation: str = "", name: Part | None = None) -> Button:
+    return {"label": join([LABELS[word], name], ": "), "action": f"{word}:{subject}:{situation}"}
+
+
+def offer(tx: Tx, thread: Thread) -> tuple[Text | None, Keyboard]:
+    """What is in doubt comes first, then what is with the bank, and then corrections."""
+    check = _("Check with the provider or the bank whether the money left, and say which it was.")
+    own = payments.c.thread_id == thread.id
+    by_hand = [[button("byhand", thread.id)]] if tx.count(own, applies("byhand", "", thread)) else []
+    for situation in ("", "bank", "said"):
+        rows: dict[str, list[Button]] = {}
+        titles, for_all = {}, []
+        for word in ("went", "stayed", "requeue"):
+            which = (own, applies(word, situation, thread))
+            for entry in (found := ledger.where(tx, *which, limit=ROWS_OFFERED)):
+                name = entry.reference if entry.row else None
+                rows.setdefault(entry.reference, []).append(button(word, entry.reference, situation, name))
+                titles[entry.reference] = (
+                    join([name, card.payment_title(entry.payment)], ": ") if name else None
+                )
+            if len(found) > 1:
+                for_all.append(button(word, thread.id, situation, _("all {count}", count=tx.count(*which))))
+        if rows:
+            advice = _("If that is wrong, you can correct it.") if situation == "said" else check
+            lines = (line for row in (*rows.values(), for_all) for line in (row[:2], row[2:]) if line)
+            return join([advice, *titles.values()]), [*by_hand, *lines]
+    return None, by_hand
