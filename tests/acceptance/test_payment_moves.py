@@ -31,7 +31,7 @@ async def test_only_the_moves_in_the_table_are_made_and_each_is_audited(office):
 
     made = await office.engine.write(try_all)
     assert made == {(old, new) for old in STATES for new in {old, *MOVES[old]}}
-    assert not made & set(product(["paid", "filed", "unknown"], ["new", "queued", "void"]))
+    assert not made & set(product(["paid", "filed", "unknown"], ["new", "checked", "void"]))
 
 
 async def test_an_illegal_move_takes_its_whole_transaction_back(office):
