@@ -112,9 +112,16 @@ async def running(settings: Settings, clock: Callable[[], float] = time.time) ->
         serving = await stack.enter_async_context(
             engine.database.serving(partial(_lead, engine, bot, routes, intake, secret))
         )
-        await stack.enter_async_context(_supervised(Claimer(engine).run(), serving))
+        await stack.enter_async_context(_supervised(_run_threads(engine, bot, routes), serving))
         log.info("@%s is running", bot.username)
         yield engine
+
+
+async def _run_threads(engine: Engine, bot: Bot, routes: Routes) -> None:
+    """A /pause that was sent while the bot was down must come before the payments that fell due meanwhile."""
+    await receiving.caught_up(bot)
+    await Dispatcher(engine, bot, routes, Delivery(engine, bot)).apply_stored_brakes()
+    await Claimer(engine).run()
 
 
 @asynccontextmanager

@@ -14,7 +14,7 @@ from telegram import Bot, Update
 from telegram.error import BadRequest, TelegramError
 
 from bot.chat import rendering
-from bot.chat.client import back_off
+from bot.chat.client import back_off, reason
 from bot.chat.delivery import Delivery
 from bot.chat.routes import require, route
 from bot.chat.turn import Effect, Routes, Turn, split_command
@@ -75,10 +75,11 @@ class Dispatcher:
         return bool(command and command.is_brake)
 
     async def apply_stored_brakes(self) -> None:
-        """Before any thread runs: the last process may have died with one in its inbox."""
-        for row in await retry_while_unavailable(
+        """Any worker may, since an update is handled only once."""
+        stored = await retry_while_unavailable(
             lambda: self._engine.read(lambda tx: tx.find(inbox, state="new"))
-        ):
+        )
+        for row in sorted(stored, key=lambda row: row.id):
             if self._is_brake(row):
                 await self._brake(row, None)
 
@@ -121,7 +122,11 @@ class Dispatcher:
                 return await retry_while_unavailable(partial(self._take_turn, self._turn(rows, following)))
             except Exception as error:
                 failures += 1
-                log.exception("update %d failed", row.id)
+                log.exception(
+                    "update %d failed%s",
+                    row.id,
+                    f" ({reason(error)})" if isinstance(error, TelegramError) else "",
+                )
                 if failures >= (NETWORK_ATTEMPTS if isinstance(error, TelegramError) else ATTEMPTS):
                     await retry_while_unavailable(partial(self._engine.write, partial(_set_aside, rows)))
                     tap = row.payload.get("callback_query")

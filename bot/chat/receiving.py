@@ -1,5 +1,6 @@
 """The two ways that updates arrive. With both, Telegram hears that we have one only after it is stored."""
 
+import asyncio
 import hmac
 import logging
 import warnings
@@ -19,6 +20,7 @@ from bot.store.database import Unavailable, retry_while_unavailable
 
 log = logging.getLogger(__name__)
 POLL_S = 25
+CATCH_UP_S = 10
 
 # We want updates as plain JSON, which is stored as it came and which no new field can make unreadable.
 warnings.filterwarnings("ignore", "Please use 'Bot.getUpdates'")
@@ -39,6 +41,17 @@ async def poll(bot: Bot, intake: Intake, webhook: Webhook) -> None:
         await retry_while_unavailable(lambda: intake.store(updates))  # noqa: B023
         # Asking from an offset confirms what is below it. It isn't kept, since ids can restart lower.
         offset, failures = updates[-1]["update_id"] + 1 if updates else None, 0
+
+
+async def caught_up(bot: Bot) -> None:
+    """Waits, though not for long, until the updates that Telegram has kept for us are stored."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(CATCH_UP_S):
+            while True:
+                with suppress(TelegramError):
+                    if not (await bot.get_webhook_info()).pending_update_count:
+                        return
+                await asyncio.sleep(0.1)
 
 
 async def _explain(error: TelegramError, webhook: Webhook, conflicts: Allowance) -> None:

@@ -7,6 +7,7 @@ from bot.engine.approvals import cards, questions
 from bot.engine.approvals.prompts import resume_value
 from bot.engine.approvals.tally import Tally
 from bot.engine.core import Tx
+from bot.engine.intentions import lacks_a_file
 from bot.store import tables
 from bot.store.tables import Question
 from flows.kit import Choice
@@ -61,6 +62,13 @@ def vote(tx: Tx, tally: Tally, person_id: int, choice: Choice, words: str | None
     thread, question = tally.thread, tally.question
     verdict = choice["verdict"]
     seat_id, step = _seat(tally, person_id, verdict == "rejected")
+    if verdict == "approved" and lacks_a_file(tx, question.id, person_id):
+        raise Refusal(
+            _(
+                "A file that belongs to {thread} didn't reach you, so you can't approve it yet.",
+                thread=thread.id,
+            )
+        )
     cards.drop_lost_votes(tx, tally)
     name = cards.signature(tx, person_id, seat_id)
     standing_in = _("for {absent}", absent=tx.people.name_and_id(seat_id)) if seat_id != person_id else None

@@ -5,6 +5,7 @@ import asyncio
 import pytest
 
 from bot.engine.run import claiming
+from bot.store import tables
 from tests.office import ACME
 
 
@@ -86,3 +87,17 @@ async def test_a_cancel_stops_the_rows_of_a_batch_that_have_not_left(office):
     office.provider.release()
     await office.settled()
     assert (len(office.provider.calls), office.anna.endings("pay-2")) == (8, ["done"])
+
+
+@pytest.mark.parametrize("brake", ["/pause", "/cancel 1", "/revoke 21"])
+async def test_a_brake_sent_while_the_bot_is_down_comes_before_what_is_due(office, brake):
+    office.provider.fail((401, {}))
+    await office.bob.approves("pay-1")
+    await office.close()
+    await office.query(lambda tx: tx.update(tables.threads, {"id": "pay-1"}, due_at=0), write=True)
+    office.ola.phone.send(brake)
+    office.telegram.fail("getUpdates", 502, times=2)  # so that it arrives well after the start
+
+    await office.open()
+
+    assert office.provider.charges == []

@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 import pytest
 
+from bot.demo.refusals import BadRequest
 from bot.engine import intentions, outbox
 from bot.engine.approvals import questions
 from bot.engine.sweeps import Sweeps
@@ -141,3 +142,14 @@ async def test_a_message_that_waits_for_nothing_is_checked_only_as_it_is_loaded(
         await office.engine.write(lambda tx: outbox.send(tx, office.anna.id, plain("Hello")))
         await office.settled()
     assert office.anna.got("Hello") and current.call_count == 1
+
+
+async def test_a_bank_file_that_waits_for_an_unreachable_admin_is_reported_when_they_are_revoked(
+    closed_office,
+):
+    office = await closed_office.open_with_bank(admin_ids="31,12")
+    await office.has_paid()
+    office.telegram.fail("sendDocument", BadRequest("chat not found"), chat_id=office.ola.id)
+    await office.ola.says("/bankfile")
+    await office.adam.says("/revoke 31")
+    assert office.adam.got("I didn't send this file to Ola", "Bank file 1")

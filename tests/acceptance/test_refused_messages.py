@@ -76,6 +76,7 @@ async def test_a_card_has_no_approve_button_until_its_file_has_arrived(office):
     await office.bob.says("/pending")
     assert [card.buttons for card in office.bob.cards()] == [["Send the file again", "❌ Reject"]] * 2
     assert "✅ Approve" in office.cleo.card().buttons
+    assert "can't approve it yet" in (await office.bob.says("/approve 1")).text
 
     await office.bob.taps(office.bob.card(), "Send the file again")
     assert office.bob.inbox[-2].file and "✅ Approve" in office.bob.card().buttons

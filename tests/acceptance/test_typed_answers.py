@@ -56,3 +56,11 @@ async def test_a_reply_to_a_forms_card_is_shown_first_too(closed_office):
     await office.bob.taps(second, "Never mind")
 
     assert (office.anna.endings("form-1"), office.bob.cards()) == ([], [card])
+
+
+async def test_a_preview_from_before_a_warning_decides_nothing(closed_office):
+    office = await editing(closed_office)
+    preview = await office.bob.says("db=prod")
+    await office.ola.says("/revoke 11")
+    assert "nothing was decided" in await office.bob.taps(preview, "Confirm")
+    assert (await office.thread("echo-1")).state == "waiting"

@@ -3,10 +3,10 @@
 import re
 
 from bot.chat import drafts
-from bot.chat.commands import deciding, previewing
+from bot.chat.commands import deciding
 from bot.chat.turn import Turn, attachment_of, text_of
 from bot.engine import comments, decisions
-from bot.engine.approvals import cards, prompts, questions
+from bot.engine.approvals import cards, questions
 from bot.engine.core import Tx
 from bot.engine.values import clip
 from bot.store import tables
@@ -53,10 +53,9 @@ def _reply(tx: Tx, turn: Turn, about: Sent, words: str) -> Text | None:
     if question and question.state == "open" and questions.tally_of(tx, question).seat_for(turn.sender_id):
         tally = decisions.eligible(tx, question, turn.sender_id)
         for index, typed in enumerate(tally.prompt["choices"]):
-            if typed.get("slots") == [[]] and prompts.is_parsed(typed):
-                return previewing.show(tx, turn, question, index, words)
             if typed.get("slots") == [[]]:
-                return decisions.vote(tx, tally, turn.sender_id, typed, words)
+                stale = decisions.refresh_if_stale(tx, tally, turn.sender_id, _version_replied_to(turn))
+                return stale or deciding.choose(tx, turn, tally, index, words)
         if ASSENT.fullmatch(words):
             cards.send(tx, tally, turn.sender_id, above=WORDS_DONT_DECIDE)
             return None
@@ -77,6 +76,15 @@ def _reply(tx: Tx, turn: Turn, about: Sent, words: str) -> Text | None:
         cards.send(tx, undecided, turn.sender_id, above=join([passed_on, WORDS_DONT_DECIDE], " "))
         return None
     return join([passed_on, _("It still waits for your decision.")], " ")
+
+
+def _version_replied_to(turn: Turn) -> str | None:
+    markup = turn.message.reply_to_message and turn.message.reply_to_message.reply_markup
+    return (
+        deciding.read_button(str(markup.inline_keyboard[0][0].callback_data).partition(":")[2])[2]
+        if markup
+        else None
+    )
 
 
 def private_only(tx: Tx, turn: Turn) -> None:

@@ -26,8 +26,13 @@ def tap(tx: Tx, turn: Turn) -> Text | None:
     return answer
 
 
+def read_button(arguments: str) -> list[str]:
+    """The question's token, the choice's index and the card's version, which may go unsaid at its first."""
+    return [*arguments.split(":"), "0", ""][:3]
+
+
 def _tapped(tx: Tx, turn: Turn) -> Text | None:
-    token, index, seen, *_rest = f"{turn.args}:0:".split(":")  # a first version may go unsaid
+    token, index, seen = read_button(turn.args)
     question = decisions.find(tx, token, turn.sender_id)
     if ":" not in turn.args or number(index) not in range(len(question.prompt["choices"])):
         raise Refusal(TOO_OLD)
@@ -35,10 +40,10 @@ def _tapped(tx: Tx, turn: Turn) -> Text | None:
         return decisions.too_late(question)
     rejecting = question.prompt["choices"][int(index)]["verdict"] == "rejected"
     tally = decisions.eligible(tx, question, turn.sender_id, rejecting=rejecting)
-    return decisions.refresh_if_stale(tx, tally, turn.sender_id, seen) or _choose(tx, turn, tally, int(index))
+    return decisions.refresh_if_stale(tx, tally, turn.sender_id, seen) or choose(tx, turn, tally, int(index))
 
 
-def _choose(tx: Tx, turn: Turn, tally: Tally, index: int, words: str | None = None) -> Text | None:
+def choose(tx: Tx, turn: Turn, tally: Tally, index: int, words: str | None = None) -> Text | None:
     question, choice = tally.question, tally.prompt["choices"][index]
     version = cards.version(tx, tally.thread, question)
     if "asks" in choice and not words:
@@ -84,7 +89,7 @@ def typed(tx: Tx, turn: Turn, asked: dict[str, str | int]) -> Text | None:
         return decisions.too_late(question)
     tally = decisions.eligible(tx, question, turn.sender_id)
     stale = decisions.refresh_if_stale(tx, tally, turn.sender_id, asked.get("version", 0))
-    return stale or _choose(tx, turn, tally, int(asked["choice"]), turn.args)
+    return stale or choose(tx, turn, tally, int(asked["choice"]), turn.args)
 
 
 def approve(tx: Tx, turn: Turn) -> Text | None:
@@ -120,7 +125,7 @@ def _by_command(tx: Tx, turn: Turn, thread: Thread, verdict: str, words: str | N
         for tally in tallies[:PAGE]:
             cards.send(tx, tally, turn.sender_id, above=_("Use the buttons for this one."))
         return None
-    return _choose(tx, turn, tallies[0], verdicts.index(verdict), words)
+    return choose(tx, turn, tallies[0], verdicts.index(verdict), words)
 
 
 def show(tx: Tx, turn: Turn) -> None:

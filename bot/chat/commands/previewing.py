@@ -33,7 +33,14 @@ def show(tx: Tx, turn: Turn, question: Question, index: int, words: str) -> Text
     for earlier in tx.find(tables.drafts, person_id=turn.sender_id, thread_id=thread_id, kind="answer"):
         if earlier.data["question"] == question.token:
             tx.delete(tables.drafts, token=earlier.token)
-    draft = {"question": question.token, "choice": index, "words": words, "preview": preview}
+    version = cards.version(tx, tx.one(tables.threads, id=thread_id), question)
+    draft = {
+        "question": question.token,
+        "version": version,
+        "choice": index,
+        "words": words,
+        "preview": preview,
+    }
     token = drafts.save(tx, turn.sender_id, "answer", draft, listening=True, thread_id=thread_id)
     advice = _("It counts once you confirm it. To change it, type it again.")
     quoting = _("Put a value in quotes if it holds {sign}.", sign="=") if words.count("=") > 1 else None
@@ -49,6 +56,7 @@ def confirm(tx: Tx, turn: Turn) -> Text:
     question = decisions.find(tx, draft["question"], turn.sender_id)
     choice = question.prompt["choices"][draft["choice"]]
     tally = decisions.eligible(tx, question, turn.sender_id)
-    answered = decisions.vote(tx, tally, turn.sender_id, choice, draft["words"])
+    stale = decisions.refresh_if_stale(tx, tally, turn.sender_id, draft["version"])
+    answered = stale or decisions.vote(tx, tally, turn.sender_id, choice, draft["words"])
     turn.redraw(tx, join([draft["preview"], answered]))
     return answered

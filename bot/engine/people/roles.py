@@ -5,7 +5,7 @@ import secrets
 from sqlalchemy import or_, select
 
 from bot.durations import DAY_S
-from bot.engine import outbox
+from bot.engine import intentions, outbox
 from bot.engine.approvals import cards, questions
 from bot.engine.core import Tx
 from bot.engine.directory import ROLES
@@ -90,7 +90,8 @@ def revoke(tx: Tx, person_id: int, admin_id: int) -> None:
             update(tx, absent, delegate_id=None, delegate_until=None)
     tx.delete(invites, inviter_id=person_id)
     tx.delete(drafts, person_id=person_id)
-    tx.delete(outbox_table, parked=True, chat_id=person_id)
+    for parked in tx.find(outbox_table, parked=True, chat_id=person_id):
+        intentions.withhold(tx, parked)
     # At once, however many other cards are open: they may be invited again before the next sweep.
     tallies = [questions.tally_of(tx, question) for question in questions.involving(tx, person_id)]
     for thread_id in {tally.thread.id for tally in tallies if tally.thread.requester_id == person_id}:
