@@ -7,7 +7,7 @@ import re
 import tomllib
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
@@ -86,6 +86,12 @@ class CustomFlow(Section):
     may_change: list[str] = []
     guard_time_travel: bool = True
     context: dict[str, Any] = {}
+    timeout: PositiveDuration = 600
+    max_steps: PositiveInt = 200
+    retries: PositiveInt | None = None
+    max_memory_mb: PositiveInt = 1024
+    max_state_mb: PositiveInt = 32
+    LIMITS: ClassVar = ("timeout", "max_steps", "retries", "max_memory_mb", "max_state_mb")
 
 
 class Hiding(Section):

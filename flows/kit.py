@@ -61,11 +61,14 @@ def card(question: Card) -> dict[str, Card]:
 
 
 class Hold(Refusal):
-    """Raised by a node that must wait, which is no failure. The node runs again when woken."""
+    """Raised by a built-in flow's node that must wait, which is no failure. It runs again when woken.
+
+    Nothing would wake a custom flow, so there it is a failure like any other, and is retried.
+    """
 
 
 class Stuck(Refusal):
-    """Raised by a node that retrying can't help. The admins are told at once."""
+    """Raised by a node that retrying can't help. The admins are told at once, with personal data masked."""
 
 
 def idempotency_key(*parts: object) -> str:

@@ -187,7 +187,8 @@ class Office:
 
     def environment(self):
         own = {name.upper(): str(value) for name, value in self.settings.items() if value is not None}
-        return {"PATH": os.environ["PATH"], "HOME": str(self.folder), **own}
+        shared = {name: os.environ[name] for name in ("PATH", "SIGNOFF_TEST_SHOP") if name in os.environ}
+        return {**shared, "HOME": str(self.folder), **own}
 
     async def launch(self, toml=None, *, command=(sys.executable, "-m", "bot"), env=None, **settings):
         """Starts a real `signoff run`, and returns it once it is up."""

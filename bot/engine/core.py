@@ -85,19 +85,30 @@ class Engine:
 
 @dataclass(frozen=True)
 class Run:
-    """One turn at advancing a thread, for as long as this worker's claim on it holds."""
+    """One turn at advancing a thread, for as long as its claim holds.
+
+    The claim is this turn's alone. A write whose reply was lost is repeated, and by then the same worker
+    may have begun the thread's next turn.
+    """
 
     engine: Engine
-    thread: Thread
+    thread: Thread  # as it was before the claim
     claim: int
+    alone: bool = False  # a custom flow's nodes get a process that no other thread shares
+
+    def _claimed(self, tx: Tx) -> Thread:
+        if not (thread := tx.get(threads, id=self.thread.id, claim=self.claim)):
+            raise ClaimLost(self.thread.id)
+        return thread
+
+    async def current(self) -> Thread:
+        return await retry_while_unavailable(lambda: self.engine.read(self._claimed))
 
     async def write(self, work: Callable[[Tx, Thread], T]) -> T:
         """Gives `work` the thread as it is now. `work` must be safe to repeat."""
 
         def fenced(tx: Tx) -> T:
-            if not (thread := tx.get(threads, id=self.thread.id, claim=self.claim)):
-                raise ClaimLost(self.thread.id)
-            return work(tx, thread)
+            return work(tx, self._claimed(tx))
 
         return await retry_while_unavailable(lambda: self.engine.write(fenced))
 

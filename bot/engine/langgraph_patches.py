@@ -15,7 +15,7 @@ from contextvars import ContextVar
 from enum import Enum
 from itertools import count, takewhile
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple, Protocol
 
 import ormsgpack
 from langgraph import types
@@ -33,9 +33,10 @@ from langgraph.checkpoint.serde import _msgpack, jsonplus
 from langgraph.checkpoint.serde.jsonplus import EXT_DELTA_SNAPSHOT, JsonPlusSerializer
 from langgraph.checkpoint.serde.types import _DeltaSnapshot
 from langgraph.config import get_config
-from langgraph.errors import GraphBubbleUp, GraphInterrupt, ParentCommand
+from langgraph.errors import GraphBubbleUp, GraphDrained, GraphInterrupt, ParentCommand
+from langgraph.graph import START
 from langgraph.prebuilt import tool_node
-from langgraph.pregel import _loop, _runner
+from langgraph.pregel import _loop, _retry, _runner
 from langgraph.pregel._task_status import CONTROL_WRITES
 from langgraph.runtime import get_runtime
 from pydantic import TypeAdapter, ValidationError
@@ -62,6 +63,8 @@ def apply() -> None:
         (_msgpack, "STRICT_MSGPACK_ENABLED", True),
         (_runner, "_should_stop_others", _let_siblings_finish),
         (_runner.PregelRunner, "commit", _commit_no_half_result),
+        (_runner, "run_with_retry", _run_guarded),
+        (_runner, "arun_with_retry", _arun_guarded),
         (_loop.PregelLoop, "_first", _check_checkpoint_first),
         # These functions' bodies are replaced, since a graph may already hold the functions themselves.
         (types, "_watched_interrupt", _watched_interrupt),
@@ -87,6 +90,75 @@ def _commit_no_half_result(runner: Any, task: Any, exception: BaseException | No
         task.writes.clear()
         task.writes.extend(kept)
     _stock_commit(runner, task, exception)
+
+
+class NodeRun(NamedTuple):
+    name: str
+    level: str  # empty in the graph itself, or else the run of the node whose subgraph this is
+    step: str  # the same for nodes that run side by side
+    is_call: bool  # of a @task
+
+
+class NodeGuard(Protocol):
+    def begin(self, node: NodeRun) -> concurrent.futures.Future[Any]:
+        """The node waits for this, and doesn't run if it fails."""
+
+    def end(self, node: NodeRun, error: BaseException | None) -> None: ...
+
+
+node_guard: ContextVar[NodeGuard | None] = ContextVar("node_guard", default=None)
+
+
+class Refused(GraphDrained):
+    """A guard kept a node from beginning. LangGraph records no error for it, and lets its siblings finish."""
+
+    def __init__(self, cause: Exception) -> None:
+        super().__init__()
+        self.cause = cause
+
+
+def _node_run(task: types.PregelExecutableTask) -> NodeRun:
+    *outer, _own = task.config["configurable"][CONFIG_KEY_CHECKPOINT_NS].split("|")
+    level = "|".join(part for part in outer if not part.isdigit())  # a number counts one node's subgraphs
+    step = f"{outer} {task.config['metadata']['langgraph_step']}"
+    return NodeRun(task.name, level, step, is_call=task.path[-1] is True)
+
+
+@contextmanager
+def _refusing() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise Refused(error) from None
+
+
+@contextmanager
+def _ending(guard: NodeGuard, node: NodeRun) -> Iterator[None]:
+    try:
+        yield
+    except BaseException as error:
+        guard.end(node, error)
+        raise
+    guard.end(node, None)
+
+
+# `RunControl.request_drain()` can't wait for an answer, and misses a @task and a subgraph that saves nothing.
+def _run_guarded(task: types.PregelExecutableTask, *args: Any, **options: Any) -> None:
+    if not (guard := node_guard.get()) or task.name == START:
+        return _retry.run_with_retry(task, *args, **options)
+    with _refusing():
+        guard.begin(node := _node_run(task)).result()
+    with _ending(guard, node):
+        return _retry.run_with_retry(task, *args, **options)
+
+
+async def _arun_guarded(task: types.PregelExecutableTask, *args: Any, **options: Any) -> None:
+    if not (guard := node_guard.get()) or task.name == START:
+        return await _retry.arun_with_retry(task, *args, **options)
+    with _refusing():
+        await asyncio.wrap_future(guard.begin(node := _node_run(task)))
+    with _ending(guard, node):
+        return await _retry.arun_with_retry(task, *args, **options)
 
 
 def _check_checkpoint_first(loop: Any, **options: Any) -> object:

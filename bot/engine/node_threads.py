@@ -32,21 +32,24 @@ async def calls_returned() -> None:
     await asyncio.gather(*running, return_exceptions=True)
 
 
-@cache
-def _custom_flows_loop() -> asyncio.AbstractEventLoop:
-    """One for all users' graphs, since an asynchronous client that they share belongs to one loop."""
+def new_node_loop() -> asyncio.AbstractEventLoop:
     loop = asyncio.new_event_loop()
     loop.set_default_executor(NodeExecutor(NODE_THREAD_LIMIT, "node"))
+    return loop
 
-    def serve() -> None:
-        while True:
-            with suppress(SystemExit, KeyboardInterrupt):  # asyncio lets a node's sys.exit() stop the loop
-                loop.run_forever()
 
-    Thread(target=serve, name="graphs", daemon=True).start()
+def run_for_ever(loop: asyncio.AbstractEventLoop) -> None:
+    while True:
+        with suppress(SystemExit, KeyboardInterrupt):  # asyncio lets a node's sys.exit() stop the loop
+            loop.run_forever()
+
+
+@cache
+def _custom_flows_loop() -> asyncio.AbstractEventLoop:
+    Thread(target=run_for_ever, args=[loop := new_node_loop()], name="graphs", daemon=True).start()
     return loop
 
 
 async def on_custom_flows_loop(work: Coroutine[Any, Any, T]) -> T:
-    """A user's node may block the event loop that it runs on, so it never gets the bot's own."""
+    """A fork runs a user's edges and reducers, which may block, so they never get the bot's own loop."""
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _custom_flows_loop()))

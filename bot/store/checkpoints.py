@@ -31,6 +31,13 @@ class Storage(Protocol):
     async def call(self, function: Callable[[], T]) -> T: ...
 
 
+def pack(serializer: SerializerProtocol, value: object) -> tuple[str, bytes]:
+    try:
+        return serializer.dumps_typed(value)
+    except Exception as error:
+        raise Unstorable(error) from error
+
+
 class SealingSerializer:
     """Unlike LangGraph's EncryptedSerializer, this refuses a row that isn't encrypted."""
 
@@ -39,10 +46,7 @@ class SealingSerializer:
         self._plain = plain or JsonPlusSerializer(allowed_msgpack_modules=None)
 
     def dumps_typed(self, obj: Any) -> tuple[str, bytes]:
-        try:
-            kind, data = self._plain.dumps_typed(obj)
-        except Exception as error:
-            raise Unstorable(error) from error
+        kind, data = pack(self._plain, obj)
         return kind, self._vault.seal(data)
 
     def loads_typed(self, data: tuple[str, bytes]) -> Any:
@@ -58,7 +62,7 @@ class Checkpointer(BaseCheckpointSaver[str]):
 
     def with_serializer(self, plain: SerializerProtocol) -> Self:
         clone = copy.copy(self)
-        clone._allowed, clone.serde = None, SealingSerializer(self.database.vault, plain)
+        clone._allowed, clone.serde = None, self.sealing(plain)
         return clone
 
     def with_allowlist(self, extra_allowlist: Collection[tuple[str, ...]]) -> Self:
@@ -66,32 +70,36 @@ class Checkpointer(BaseCheckpointSaver[str]):
             return self
         clone = copy.copy(self)
         clone._allowed = self._allowed.union(extra_allowlist)
-        clone.serde = SealingSerializer(
-            self.database.vault, JsonPlusSerializer(allowed_msgpack_modules=clone._allowed)
-        )
+        clone.serde = self.sealing(JsonPlusSerializer(allowed_msgpack_modules=clone._allowed))
         return clone
+
+    def sealing(self, plain: SerializerProtocol) -> SerializerProtocol:
+        return SealingSerializer(self.database.vault, plain)
+
+    async def call(self, function: Callable[[], T]) -> T:
+        return await self.database.call(function)
 
     def get_next_version(self, current: str | None, channel: None) -> str:
         """A third as long as LangGraph's, of which a checkpoint holds dozens. Branches differ by the tail."""
         return f"{int((current or '0').partition('.')[0]) + 1:08}.{secrets.token_urlsafe(6)}"
 
     async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
-        return await self.database.call(lambda: self.get_tuple(config))
+        return await self.call(lambda: self.get_tuple(config))
 
     async def alist(self, config: RunnableConfig | None, **options: Any) -> AsyncIterator[CheckpointTuple]:
-        for saved in await self.database.call(lambda: [*self.list(config, **options)]):
+        for saved in await self.call(lambda: [*self.list(config, **options)]):
             yield saved
 
     async def aput(self, *args: Any, **options: Any) -> RunnableConfig:
-        return await self.database.call(lambda: self.put(*args, **options))
+        return await self.call(lambda: self.put(*args, **options))
 
     async def aput_writes(
         self, config: RunnableConfig, writes: Any, task_id: str, task_path: str = ""
     ) -> None:
-        await self.database.call(lambda: self.put_writes(config, writes, task_id, task_path))
+        await self.call(lambda: self.put_writes(config, writes, task_id, task_path))
 
     async def aget_delta_channel_history(self, **options: Any) -> Any:
-        return await self.database.call(lambda: self.get_delta_channel_history(**options))
+        return await self.call(lambda: self.get_delta_channel_history(**options))
 
 
 class SqliteCheckpointer(Checkpointer, SqliteSaver):

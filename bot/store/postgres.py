@@ -17,7 +17,7 @@ from sqlalchemy import Connection, column, create_engine, delete, func, select, 
 
 from bot.settings import Settings
 from bot.store.database import Database, Duty
-from bot.store.transaction import Transaction
+from bot.store.transaction import RUN_BITS, Transaction
 
 if TYPE_CHECKING:
     from bot.store.checkpoints import Checkpointer
@@ -38,9 +38,10 @@ END_DEAD_SESSIONS = f"""
     SELECT pg_terminate_backend(pid) FROM pg_stat_activity
     WHERE datname = current_database() AND usename = current_user
     AND substring(application_name FROM '^signoff-([0-9]+)$')::bigint NOT IN ({LIVE_WORKERS})"""
+# As `tables.CUT_OFF`.
 FREE_DEAD_CLAIMS = f"""
-    UPDATE threads SET claim = NULL, due_at = 0 WHERE id IN (
-        SELECT id FROM threads WHERE claim IS NOT NULL AND claim NOT IN ({LIVE_WORKERS})
+    UPDATE threads SET claim = NULL, due_at = 0, state = 'retrying' WHERE id IN (
+        SELECT id FROM threads WHERE claim IS NOT NULL AND claim >> {RUN_BITS} NOT IN ({LIVE_WORKERS})
         FOR UPDATE SKIP LOCKED)"""
 
 

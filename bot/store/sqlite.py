@@ -15,7 +15,7 @@ from sqlalchemy import Connection, QueuePool, column, create_engine, delete, tab
 from bot.problems import SetupError
 from bot.settings import Settings
 from bot.store.database import Database, Duty, retry_while_unavailable
-from bot.store.tables import threads
+from bot.store.tables import CUT_OFF, threads
 from bot.store.transaction import Transaction
 
 if TYPE_CHECKING:
@@ -90,7 +90,7 @@ class Sqlite(Database):
     async def serving(self, lead: Duty) -> AsyncIterator[asyncio.Task[None]]:
         with sole_use(self.settings.data_dir):
             # Whatever is claimed belonged to a process that is gone.
-            orphans = update(threads).where(threads.c.claim.is_not(None)).values(claim=None, due_at=0)
+            orphans = update(threads).where(threads.c.claim.is_not(None)).values(CUT_OFF)
             await retry_while_unavailable(lambda: self.run(lambda tx: tx.execute(orphans), Transaction))
             self.worker_id = 1
             task = asyncio.create_task(lead())

@@ -61,7 +61,7 @@ class Thread(NamedTuple):
     ending: Ending | None
     note: Annotated[Text | None, "sealed"]  # why it is held, retrying or stuck
     due_at: float | None  # 0 means now, whatever the clock does
-    claim: int | None  # the worker that is advancing it
+    claim: int | None  # the run that is advancing it
     stop: Annotated[Stop | None, "sealed"]  # an ending that waits for the running step to return
     travel: Annotated[Travel | None, "sealed"]  # a confirmed replay or fork that has not started
     branch_note: Annotated[Text | None, "sealed"]
@@ -78,6 +78,14 @@ class Thread(NamedTuple):
     @property
     def given(self) -> dict[str, Any]:
         return self.input or {}
+
+    @property
+    def was_cut_off(self) -> bool:
+        return self.state == "retrying" and self.due_at == 0
+
+
+# Frees a thread whose run vanished, as when the bot was killed. No other thread is retrying and due at once.
+CUT_OFF = {"claim": None, "due_at": 0, "state": "retrying"}
 
 
 class Question(NamedTuple):

@@ -13,12 +13,16 @@ from bot.store.tables import facts
 from bot.store.vault import Vault
 
 Worker: TypeAlias = Literal["inbox", "runner", "outbox"]
-# The worker id under which the current task claimed its thread.
+# The claim under which the current task advances its thread.
 current_claim: ContextVar[int | None] = ContextVar("current_claim", default=None)
 
 
+# A claim is its worker's id, followed by this many bits that tell the worker's runs apart.
+RUN_BITS = 32
+
+
 class ClaimLost(Exception):
-    """Another worker has taken this thread over, so nothing more may be written for it."""
+    """Another run has taken this thread over, so nothing more may be written for it."""
 
 
 # Building a statement costs more than running it, so each shape is built once.

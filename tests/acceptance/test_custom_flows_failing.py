@@ -1,7 +1,5 @@
 """Nodes that fail, block or can never succeed."""
 
-from types import SimpleNamespace
-
 import pytest
 
 from flows import order
@@ -10,13 +8,27 @@ from tests.office import PESEL
 pytest_plugins = ["tests.shop"]
 
 
-async def test_a_failed_shipment_is_retried_and_never_charges_again(closed_office, monkeypatch):
-    monkeypatch.setattr(order, "time", SimpleNamespace(time=closed_office.clock))
-    office = await closed_office.open('[flows.order]\ngraph = "flows.order:graph"')
+TIMED_ORDER = """
+import time
+from types import SimpleNamespace
+from flows import order
+from tests.shop import SHOP
+
+order.time = SimpleNamespace(time=lambda: time.time() + (0 if "courier" in SHOP.down else 60))
+graph = order.graph
+"""
+
+
+async def test_a_failed_shipment_is_retried_and_never_charges_again(closed_office, shop, monkeypatch):
+    monkeypatch.setattr(order, "time", order.time)  # so that it is put back
+    (closed_office.folder / "timed_order.py").write_text(TIMED_ORDER)
+    office = await closed_office.open('[flows.order]\ngraph = "timed_order.py:graph"')
+    shop.down = {"courier"}
     await office.anna.says("/order item=Desk amount=900 outage_s=30")
     await office.bob.approves("order-1")
     assert office.anna.got("order-1 is delayed")
     await office.open()
+    shop.down = set()
 
     await office.waits("1m")  # a second charge would start the outage again
 

@@ -1,15 +1,15 @@
 """docs/flows.md, with its examples taken from the page and run."""
 
 import re
-import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import httpx
 import pytest
 from langgraph.types import RetryPolicy
 
 from bot.store.checkpoints import SealingSerializer
+
+pytest_plugins = ["tests.shop"]
 
 GUIDE = (Path(__file__).parents[2] / "docs/flows.md").read_text()
 REQUEST = re.search(r"`/refund (order_id.*?)`", GUIDE)[1]
@@ -19,27 +19,28 @@ def examples(language):
     return "\n".join(re.findall(rf"```{language}\n(.*?)```", GUIDE, re.DOTALL))
 
 
-class Bank:
-    def __init__(self):
-        self.refunds, self.mails, self.faults = [], [], {}
+MY_COMPANY = """
+from types import SimpleNamespace
+from tests.shop import SHOP
 
-    def refund(self, order_id, amount, key=None):
-        self._may_fail("refund")
-        self.refunds.append((order_id, amount, key))
+def call(what, *details):
+    if what in SHOP.down:
+        SHOP.down.discard(what)
+        raise TimeoutError
+    SHOP.call(what, *details)
 
-    def mail(self, text):
-        self._may_fail("mail")
-        self.mails.append(text)
-
-    def _may_fail(self, call):
-        if call in self.faults:
-            raise self.faults.pop(call)
+bank = SimpleNamespace(
+    refund=lambda order_id, amount, key=None: call("refund", order_id, amount, key),
+    mail=lambda text: call("mail", text),
+)
+"""
 
 
 @pytest.fixture
-def bank(monkeypatch):
-    monkeypatch.setitem(sys.modules, "my_company", SimpleNamespace(bank=Bank()))
-    return sys.modules["my_company"].bank
+def bank(tmp_path, monkeypatch, shop):
+    (tmp_path / "my_company.py").write_text(MY_COMPANY)
+    monkeypatch.syspath_prepend(tmp_path)
+    return shop
 
 
 async def requests(office, graph):
@@ -54,21 +55,21 @@ async def test_the_first_example(closed_office, bank):
     assert "amount is required" in (await office.anna.says("/refund order_id=A2")).text
     assert "no field result" in (await office.anna.says(f"/refund {REQUEST} result=x")).text
     await office.bob.approves("refund-1")
-    assert bank.refunds == [("A1", 99, None)]
+    assert bank.calls("refund") == [("A1", 99, None)]
     assert office.anna.got("done", "99 is on its way back")
 
 
 async def test_a_node_starts_again_from_its_first_line(closed_office, bank):
     office = await requests(closed_office, "twice")
     await office.bob.approves("refund-1")
-    assert len(bank.mails) == 2
+    assert len(bank.calls("mail")) == 2
 
 
 async def test_a_half_finished_node_repeats_its_call_with_the_same_key(closed_office, bank):
-    bank.faults["mail"] = TimeoutError()
+    bank.down = {"mail"}
     office = await requests(closed_office, "keyed")
     await office.waits("1m")
-    first, second = bank.refunds
+    first, second = bank.calls("refund")
     assert first == second != ("A1", 99, None)
 
 
@@ -80,7 +81,7 @@ async def test_a_retry_policy_retries_a_timeout_only_when_told_to(closed_office,
     errors = [TimeoutError(), RuntimeError(), ValueError(), too_many, Declined()]
     assert [RetryPolicy().retry_on(error) for error in errors] == [False, False, False, False, True]
 
-    bank.faults["refund"] = TimeoutError()
+    bank.down = {"refund"}
     office = await requests(closed_office, "patient")
     assert (office.anna.endings("refund-1"), office.anna.got("delayed")) == (["done"], [])
 

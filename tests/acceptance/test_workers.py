@@ -8,6 +8,7 @@ from sqlalchemy import text
 
 from bot.engine.run.claiming import CLAIM_BATCH, RUNS_PER_FLOW
 from bot.store import tables
+from bot.store.transaction import RUN_BITS
 from tests.office import ACME, free_port
 
 REQUEST = f"/pay 1500 Acme GmbH {ACME}"
@@ -31,7 +32,7 @@ async def test_two_workers_share_a_burst_and_one_talks_to_telegram(cluster):
     for card in cluster.bob.cards():
         cluster.bob.phone.tap(card, "Approve")
     await cluster.until(lambda: len(cluster.provider.charges) == count)
-    claims = await cluster.query(lambda tx: {thread.claim for thread in tx.find(tables.threads)})
+    claims = await cluster.query(lambda tx: {thread.claim >> RUN_BITS for thread in tx.find(tables.threads)})
     cluster.provider.release()
     await cluster.settled()
 

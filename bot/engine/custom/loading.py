@@ -47,7 +47,7 @@ def load_flows(config: Config) -> list[Flow]:
             raise SetupError(
                 f"flows.{name}.graph: {entry.graph} is a {kind}, not a StateGraph or compiled graph"
             )
-        options = entry.model_dump(exclude={"graph", "description", "context"})
+        options = entry.model_dump(exclude={"graph", "description", "context", *entry.LIMITS})
         options["given_context"] = _context(name, source, entry.context)
         description = plain(entry.description) if entry.description else None
         flow = CustomFlow(

@@ -2,15 +2,15 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
 
 from langgraph.types import Command, StateSnapshot
 
 from bot.engine import position
 from bot.engine.core import Flow, Run
 from bot.engine.custom import binding
-from bot.engine.custom.inputs import graph_input
-from bot.engine.langgraph_patches import node_is_gone, watcher
+from bot.engine.langgraph_patches import node_is_gone
+from bot.engine.nodes.pool import Pool
+from bot.engine.nodes.running import Given, run_here
 from bot.engine.position import Breakpoint
 from bot.engine.run import outcomes
 from bot.engine.run.outcomes import Outcome
@@ -21,8 +21,8 @@ from flows.text import Text, _, join
 
 
 class Invoker:
-    def __init__(self, run: Run, flow: Flow, thread: Thread, asked: Sequence[Question]) -> None:
-        self._run, self._flow, self._thread = run, flow, thread
+    def __init__(self, pool: Pool, run: Run, flow: Flow, thread: Thread, asked: Sequence[Question]) -> None:
+        self._pool, self._run, self._flow, self._thread = pool, run, flow, thread
         current = [question for question in asked if question.branch == thread.branch]
         self._pauses = {question.key for question in current if question.key.startswith(position.PAUSE)}
         self._decided = {q.key: q for q in current if q.state != "void" and "value" in q.decided}
@@ -45,7 +45,7 @@ class Invoker:
             raise node_is_gone(node)
         state = await position.latest(flow, thread)
         if state.created_at is None or thread.position == FROM_THE_START:
-            state = await self._invoke(graph_input(flow, thread.given))
+            state = await self._invoke(thread.given)
         while True:
             for key, problem in self._watch.unfit.items():
                 return outcomes.AskAgain(self._decided[key], problem)
@@ -87,15 +87,13 @@ class Invoker:
             table=f"[flows.{self._flow.name}]",
         )
 
-    async def _invoke(self, given: Any) -> StateSnapshot:
-        flow, config = self._flow, position.config_for(self._thread)
-        context, watch = flow.context(self._run), self._new_watch()
-        watcher.set(watch if flow.is_custom else None)
-        # The default stream mode writes the interrupts into a state that is a bare dict.
-        await flow.run_graph_code(
-            flow.graph.ainvoke(given, config, context=context, durability="sync", stream_mode="custom")
-        )
-        self._has_run, self._watch = True, watch
+    async def _invoke(self, given: Given) -> StateSnapshot:
+        flow, run = self._flow, self._run
+        if flow.is_custom:
+            self._watch = await self._pool.invoke(run, flow, given, self._new_watch())
+        else:
+            await run_here(run, flow, given)
+        self._has_run = True
         return await position.latest(flow, self._thread)
 
     async def _stops(self, state: StateSnapshot) -> list[Breakpoint]:

@@ -7,11 +7,13 @@ from typing import Any, TypeAlias
 
 from langgraph.types import StateSnapshot
 
+from bot.config import Config
 from bot.durations import HOUR_S
 from bot.engine import outbox, position, threads
 from bot.engine.approvals import prompts, questions
 from bot.engine.core import Completion, Flow, Tx
 from bot.engine.custom import binding
+from bot.settings import Settings
 from bot.store import tables
 from bot.store.shapes import Stop
 from bot.store.tables import Question, Thread
@@ -25,8 +27,19 @@ def _set(tx: Tx, thread: Thread, **values: Any) -> None:
     tx.update(tables.threads, {"id": thread.id}, **values)
 
 
+def attempt_limit(settings: Settings, config: Config, thread: Thread) -> int:
+    entry = config.flows.get(thread.flow)
+    return (entry and entry.retries) or settings.retry_limit
+
+
+def count_attempt(tx: Tx, thread: Thread) -> None:
+    """As it begins, so that one which kills the bot counts too. `release` takes it back."""
+    _set(tx, thread, attempts=thread.attempts + 1)
+
+
 def release(tx: Tx, thread: Thread, outcome: Outcome) -> None:
-    _set(tx, thread, claim=None)
+    thread = thread._replace(attempts=max(thread.attempts - 1, 0))  # `Failed` counts it for good
+    _set(tx, thread, claim=None, attempts=thread.attempts)
     if isinstance(outcome, Finished):
         outcome(tx, thread)
     elif not (thread.stop and _stopped(tx, thread, thread.stop)):
@@ -114,7 +127,7 @@ class AskAgain:
 
 @dataclass
 class Incomplete:
-    """The request lacks a field that its first node reads."""
+    """The request lacks a field that its first node reads, and nothing can have taken effect yet."""
 
     field: str
 
@@ -144,12 +157,14 @@ class Failed:
     cause: Part
     node: str
     final: bool
+    left_out: str = ""  # a field that the request lacks, and that its first node read
 
     def __call__(self, tx: Tx, thread: Thread) -> None:
         attempts = thread.attempts + 1
         what = _("{node} failed, attempt {attempt}", node=self.node, attempt=attempts)
         what = what if self.node else _("Could not go on")
-        note = join([what, self.cause], ": ")
+        lack = _("The request didn't give {field}.", field=self.left_out) if self.left_out else None
+        note = join([join([what, self.cause], ": "), lack])
         questions.note(tx, thread, "failed", what, words=self.cause)
         _set(tx, thread, attempts=attempts, note=note, delay_told=True)
         if not thread.delay_told:
@@ -157,8 +172,8 @@ class Failed:
                 "⏳ {thread} is delayed. It isn't lost, so don't send it again: I'll tell you how it ends.",
                 thread=thread.id,
             )
-            outbox.tell(tx, [thread.requester_id], delayed, thread_id=thread.id)
-        if not self.final and attempts < tx.settings.retry_limit:
+            outbox.tell(tx, [thread.requester_id], join([delayed, lack]), thread_id=thread.id)
+        if not self.final and attempts < attempt_limit(tx.settings, tx.config, thread):
             delay_s = tx.settings.retry_delay * 2 ** min(attempts - 1, 32) * random.uniform(1, 1.25)
             _set(tx, thread, state="retrying", due_at=tx.now + min(delay_s, HOUR_S))
             return

@@ -1,0 +1,228 @@
+"""A custom flow's process as the bot sees it. Unlike a thread, it can be measured and killed."""
+
+import asyncio
+import itertools
+import logging
+import os
+import pickle
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+
+import psutil
+
+from bot.config import Config
+from bot.engine.core import Run
+from bot.engine.custom.binding import Watch
+from bot.engine.langgraph_patches import VERBATIM
+from bot.engine.nodes import forks, limits, relay, wire
+from bot.engine.nodes.running import Given, OverLimit, check_may_go_on
+from bot.engine.position import config_for
+from bot.store.checkpoints import Checkpointer
+from bot.store.transaction import current_claim
+from flows.text import _, join
+
+log = logging.getLogger(__name__)
+
+LOOK_S = 0.05  # between looks at its memory and its clocks
+SILENCE_S = 5 * wire.BEAT_S  # then its event loop counts as blocked
+LOAD_S = 120  # importing a graph isn't a node's time, and gets at least this long
+LARGE_BYTES = limits.MB // 4
+REST_FACTOR = 3  # a large checkpoint takes at most a quarter of the database's time
+
+
+class Displaced(Exception):
+    """Its process was killed, perhaps for another thread's fault. That is no attempt of this one's."""
+
+
+class GraphFailed(Exception):
+    """An error in the flow's process. Its words are the user's, and aren't masked yet."""
+
+    def __init__(self, failure: wire.Failure) -> None:
+        self.failure = failure
+
+
+class Died(Exception):
+    def __init__(self, nodes: str) -> None:
+        self.nodes = nodes
+        self.text = _("The process that ran it died. A node may have crashed it, or used up the memory.")
+
+
+@dataclass
+class _Job:
+    run: Run
+    deadline: float  # for the next node to begin or end
+    done: asyncio.Future[Watch] = field(default_factory=asyncio.Future)
+    has_begun: bool = False
+    running: list[str] = field(default_factory=list)
+    error: Exception | None = None  # ours, which outranks whatever the graph makes of it
+
+    @property
+    def nodes(self) -> str:
+        return ", ".join(dict.fromkeys(self.running))
+
+
+class FlowProcess:
+    def __init__(self, flow: str, config: Config, checkpointer: Checkpointer) -> None:
+        self._flow, self._entry = flow, config.flows[flow]
+        self._checkpointer = checkpointer.with_serializer(VERBATIM)
+        self._jobs: dict[int, _Job] = {}
+        self._numbers = itertools.count()
+        self._outgoing: asyncio.Queue[bytes] = asyncio.Queue()
+        self._has_jobs = asyncio.Event()
+        self._pid: int | None = None
+        self._silent_since: float | None = None  # None while the bot is busy with what it last said
+        self._is_killed = False
+        level = logging.getLogger("bot").getEffectiveLevel()
+        self._send(wire.Setup(flow, config, os.getcwd(), sys.path, dict(os.environ), level))
+        self._life = asyncio.create_task(self._live())
+
+    @property
+    def is_usable(self) -> bool:
+        return not self._is_killed and not self._life.done()
+
+    async def invoke(self, run: Run, given: Given, watch: Watch) -> Watch:
+        """Returns or raises only once none of this thread's nodes is running."""
+        job = _Job(run, time.monotonic() + max(self._entry.timeout, LOAD_S))
+        self._jobs[number := next(self._numbers)] = job
+        self._has_jobs.set()
+        self._send(wire.Invoke(number, config_for(run.thread), given, watch))
+        return await job.done
+
+    async def close(self) -> None:
+        self._kill()
+        if not self._pid:
+            self._life.cancel()  # it will find its connection closed
+        await asyncio.wait([self._life])
+
+    def _send(self, message: wire.Setup | wire.Invoke | wire.Reply) -> None:
+        self._outgoing.put_nowait(wire.frame(message))
+
+    async def _live(self) -> None:
+        try:
+            reader, writer = await asyncio.open_unix_connection(sock=forks.SERVER.fork())
+            helpers = [asyncio.create_task(self._write(writer)), asyncio.create_task(self._watch())]
+            try:
+                # The connection ends when the process's last thread has.
+                with suppress(asyncio.IncompleteReadError, ConnectionError):
+                    await self._read(reader)
+                self._pid = None
+            finally:
+                writer.close()
+                for helper in helpers:
+                    helper.cancel()
+        except Exception:
+            log.exception("the process of %s could not be served", self._flow)
+        finally:
+            self._condemn(lambda job: Died(job.nodes))
+            for job in self._jobs.values():
+                _finish(job, None)
+
+    async def _write(self, writer: asyncio.StreamWriter) -> None:
+        with suppress(ConnectionError):
+            while True:
+                writer.write(await self._outgoing.get())
+                await writer.drain()
+
+    async def _read(self, reader: asyncio.StreamReader) -> None:
+        """One message at a time, so that a payment never queues behind more than one of a flow's writes."""
+        while True:
+            self._silent_since = time.monotonic()
+            (size,) = wire.LENGTH.unpack(await reader.readexactly(wire.LENGTH.size))
+            report = pickle.loads(await reader.readexactly(size))
+            self._silent_since, began = None, time.monotonic()
+            await self._take(report)
+            if size > LARGE_BYTES:
+                await asyncio.sleep(REST_FACTOR * (time.monotonic() - began))
+
+    async def _take(self, report: wire.Report) -> None:
+        if isinstance(report, wire.Born):
+            self._pid = report.pid
+            if self._is_killed:
+                self._kill()
+        elif isinstance(report, wire.Beat):
+            # Its loop runs, so whoever is late was held up by nobody else.
+            for late in self._late(report.at):
+                late.error = limits.too_slow(self._entry, late.nodes)
+                self._kill()
+        elif job := self._jobs.get(report.job):
+            await self._serve(job, report)
+            job.has_begun, job.deadline = True, time.monotonic() + self._entry.timeout
+        elif isinstance(report, wire.NodeBegins | wire.Store):  # from a task that a node left behind
+            self._send(wire.Reply(report.call, refused=True))
+
+    async def _serve(
+        self, job: _Job, report: wire.NodeBegins | wire.NodeEnded | wire.Store | wire.Done
+    ) -> None:
+        job.has_begun = True
+        if isinstance(report, wire.Done):
+            del self._jobs[report.job]
+            _finish(job, report.result)
+        elif isinstance(report, wire.NodeEnded):
+            with suppress(ValueError):  # it was refused
+                job.running.remove(report.node)
+        else:
+            try:
+                self._send(wire.Reply(report.call, await self._answer(job, report)))
+            except Exception as error:
+                job.error = job.error or error
+                self._send(wire.Reply(report.call, refused=True))
+
+    async def _answer(self, job: _Job, call: wire.NodeBegins | wire.Store) -> wire.Packed | None:
+        if isinstance(call, wire.Store):
+            current_claim.set(job.run.claim)
+            return await relay.answer(self._checkpointer, call.method, call.arguments)
+        if job.error:
+            raise job.error
+        await check_may_go_on(job.run)
+        job.running.append(call.node)
+        return None
+
+    def _late(self, now: float) -> list[_Job]:
+        return [] if self._is_killed else [job for job in self._jobs.values() if job.deadline < now]
+
+    async def _watch(self) -> None:
+        while await self._has_jobs.wait() and not self._is_killed:
+            await asyncio.sleep(LOOK_S)
+            now = time.monotonic()
+            if not self._jobs:
+                self._has_jobs.clear()
+            elif self._pid and _resident_bytes(self._pid) > self._entry.max_memory_mb * limits.MB:
+                self._condemn(lambda job: limits.too_hungry(self._entry, job.nodes))
+            elif self._silent_since and now - self._silent_since > SILENCE_S and self._late(now):
+                self._condemn(lambda job: limits.too_slow(self._entry, job.nodes))
+
+    def _condemn(self, fault: Callable[[_Job], Exception]) -> None:
+        """Kills the process for a fault that any of its running threads may have caused."""
+        suspects = [job for job in self._jobs.values() if job.has_begun] or [*self._jobs.values()]
+        if len(suspects) == 1 and not self._is_killed:
+            suspects[0].error = fault(suspects[0])
+        self._kill()
+
+    def _kill(self) -> None:
+        self._is_killed = True
+        if self._pid:
+            forks.kill(self._pid)
+
+
+def _finish(job: _Job, result: Watch | wire.Failure | None) -> None:
+    if job.done.cancelled():  # the bot is stopping
+        return
+    if job.error or result is None:
+        job.done.set_exception(job.error or Displaced())
+    elif isinstance(result, Watch):
+        job.done.set_result(result)
+    elif result.kind == "limit":
+        job.done.set_exception(OverLimit(join([result.cause]), result.nodes))
+    else:
+        job.done.set_exception(GraphFailed(result))
+
+
+def _resident_bytes(pid: int) -> int:
+    """Not its address space, of which numerical libraries reserve far more than they use."""
+    try:
+        return int(psutil.Process(pid).memory_info().rss)
+    except psutil.Error:  # it has just died
+        return 0
