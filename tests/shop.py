@@ -59,13 +59,18 @@ class Gate:
     def set(self):
         _file("gate").touch()
 
-    def wait(self):
-        while not _file("gate").exists():
+    def wait(self, timeout_s=60):
+        deadline = time.monotonic() + timeout_s
+        while not _file("gate").exists() and time.monotonic() < deadline:
             time.sleep(0.005)
 
 
 class Shop:
     gate = Gate()
+
+    def reset(self):
+        for file in _file("").iterdir():
+            file.unlink()
 
     @property
     def did(self):

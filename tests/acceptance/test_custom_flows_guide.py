@@ -1,6 +1,7 @@
 """docs/flows.md, with its examples taken from the page and run."""
 
 import re
+import sys
 from pathlib import Path
 
 import httpx
@@ -40,7 +41,8 @@ bank = SimpleNamespace(
 def bank(tmp_path, monkeypatch, shop):
     (tmp_path / "my_company.py").write_text(MY_COMPANY)
     monkeypatch.syspath_prepend(tmp_path)
-    return shop
+    yield shop
+    sys.modules.pop("my_company", None)
 
 
 async def requests(office, graph):

@@ -1,5 +1,6 @@
 """Several workers on PostgreSQL, and webhook mode."""
 
+import asyncio
 import signal
 
 import aiohttp
@@ -8,7 +9,8 @@ from sqlalchemy import text
 
 from bot.engine.run.claiming import CLAIM_BATCH, RUNS_PER_FLOW
 from bot.store import tables
-from bot.store.transaction import RUN_BITS
+from bot.store.database import Unavailable
+from bot.store.transaction import RUN_BITS, ClaimLost, current_claim
 from tests.office import ACME, free_port
 
 REQUEST = f"/pay 1500 Acme GmbH {ACME}"
@@ -66,8 +68,6 @@ async def test_a_dead_or_frozen_workers_duties_are_taken_over(cluster, blow):
 
 
 async def test_a_worker_that_lost_its_claim_can_write_no_checkpoint(cluster):
-    from bot.store.transaction import ClaimLost, current_claim
-
     await cluster.open()
     await cluster.anna.says(REQUEST)
     current_claim.set(12345)
@@ -127,3 +127,36 @@ async def test_a_webhook_takes_only_telegrams_updates_and_stores_them_first(clos
 
     await office.open(webhook_url=None)
     assert "pay-1" in (await office.anna.says("/status")).text
+
+
+async def test_a_write_that_is_repeated_after_a_lost_reply_leaves_the_next_run_alone(office, monkeypatch):
+    """The commit that asks the question goes through, but its run hears of it only during the payment."""
+    run, connection_breaks, has_repeated = office.engine.database.run, asyncio.Event(), asyncio.Event()
+    victims = []
+
+    async def lose_a_reply(work, make, *, write=True):
+        if asyncio.current_task() in victims:
+            try:
+                return await run(work, make, write=write)
+            finally:
+                has_repeated.set()
+        result = await run(work, make, write=write)
+        by_a_run = current_claim.get() and write and not victims
+        if by_a_run and await run(lambda tx: tx.find(tables.questions), make, write=False):
+            victims.append(asyncio.current_task())
+            await connection_breaks.wait()
+            raise Unavailable("the connection broke")
+        return result
+
+    monkeypatch.setattr(office.engine.database, "run", lose_a_reply)
+    await office.anna.says(REQUEST)
+    office.provider.fail("hang")
+    office.bob.phone.tap(office.bob.card(), "Approve")
+    await office.until(lambda: office.provider.charges)
+
+    connection_breaks.set()
+    await office.until(has_repeated.is_set)
+    office.provider.release()
+
+    await office.anna.gets("pay-1", "paid")
+    assert office.provider.charges == [("pay-1", "1500.00")]

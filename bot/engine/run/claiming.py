@@ -127,6 +127,10 @@ def _claim(worker_id: int, runs: list[Run], strays: bool, tx: Tx) -> list[tuple[
 
 def wake_threads_of_changed_graphs(tx: Tx) -> None:
     """A waiting thread whose node or flow is gone would never be looked at. Woken, it gets stuck."""
+    # Under 0.1.0, a custom flow's `Hold` left its thread waiting with a note, and no way on.
+    held = select(threads).where(threads.c.state == "waiting", threads.c.note.is_not(None))
+    for thread in tx.select(threads, held.where(threads.c.flow.in_(tx.config.flows))):
+        thread_life.wake(tx, thread)
     places = select(threads.c.flow, threads.c.position).where(threads.c.state == "waiting").distinct()
     for name, nodes in tx.rows(places):
         if not (flow := tx.flows.get(name)) or missing_node(flow.graph, nodes):
