@@ -103,8 +103,11 @@ class Shop:
             raise ConnectionError(f"{what} is down")
         _append("did", (what, *details))
 
-    def charge(self, amount, *parts):
+    def note_key(self, *parts):
         _append("keys", idempotency_key(*parts))
+
+    def charge(self, amount, *parts):
+        self.note_key(*parts)
         self.call("charge", amount)
 
     def calls(self, what):

@@ -14,7 +14,6 @@ from langgraph.prebuilt import ToolNode
 from langgraph.types import Command, RetryPolicy, interrupt
 from typing_extensions import TypedDict
 
-from flows.kit import idempotency_key
 from tests.shop import SHOP
 
 JITTER_S = 0.01
@@ -32,7 +31,7 @@ def ask_and_wire(amount):
     if interrupt({"amount": amount}) != "approved":
         return f"kept {amount}"
     SHOP.call(f"bank for {amount}")
-    SHOP.keys.append(idempotency_key(amount))
+    SHOP.note_key(amount)
     SHOP.call("wire", amount)
     return f"wired {amount}"
 

@@ -65,6 +65,7 @@ def apply() -> None:
         (_runner.PregelRunner, "commit", _commit_no_half_result),
         (_runner, "run_with_retry", _run_guarded),
         (_runner, "arun_with_retry", _arun_guarded),
+        (_loop.PregelLoop, "_put_checkpoint_fut", _NothingSaved()),
         (_loop.PregelLoop, "_first", _check_checkpoint_first),
         # These functions' bodies are replaced, since a graph may already hold the functions themselves.
         (types, "_watched_interrupt", _watched_interrupt),
@@ -90,6 +91,16 @@ def _commit_no_half_result(runner: Any, task: Any, exception: BaseException | No
         task.writes.clear()
         task.writes.extend(kept)
     _stock_commit(runner, task, exception)
+
+
+class _NothingSaved:
+    """A subgraph with `checkpointer=False` would crash, waiting for a save that it never began."""
+
+    def result(self) -> None:
+        pass
+
+    def __await__(self) -> Iterator[None]:
+        return iter(())
 
 
 class NodeRun(NamedTuple):

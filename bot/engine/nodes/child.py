@@ -12,7 +12,6 @@ import threading
 import time
 from concurrent.futures import Future
 from contextlib import suppress
-from contextvars import ContextVar
 from functools import cached_property
 from pathlib import Path
 
@@ -33,15 +32,12 @@ from bot.engine.position import attach_checkpointer
 from flows.text import Refusal
 
 log = logging.getLogger(__name__)
-_job: ContextVar["Job"] = ContextVar("job")
 
 
 def main() -> None:
-    langgraph_patches.apply()
     requests = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     forks.serve(requests, live)
-    os._exit(0)
 
 
 def live(connection: socket.socket) -> None:
@@ -55,6 +51,7 @@ def live(connection: socket.socket) -> None:
     sys.path[:] = setup.path
     logs.set_up()
     logging.getLogger("bot").setLevel(setup.log_level)
+    langgraph_patches.apply()
     langsmith.configure(enabled=False)
     os.nice(10)  # a node that spins must leave the processor to payments
     with suppress(OSError):  # if the machine runs out of memory, Linux then kills this and not the bot
@@ -149,7 +146,15 @@ class Child:
         config, name = self._setup.config, self._setup.flow
         (flow,) = load_flows(config.model_copy(update={"flows": {name: self._entry}}))
         assert isinstance(flow, CustomFlow)
-        attach_checkpointer(flow, RelayCheckpointer(lambda *call: _job.get().store(*call)))
+        attach_checkpointer(flow, RelayCheckpointer())
+        return flow
+
+    def _flow_for(self, job: Job) -> CustomFlow:
+        """A context variable wouldn't do: LangGraph saves some results from callbacks, which have none."""
+        flow = copy.copy(self._flow)
+        assert isinstance(flow.checkpointer, RelayCheckpointer)
+        flow.graph = copy.copy(flow.graph)
+        flow.graph.checkpointer = flow.checkpointer.through(job.store)
         return flow
 
     def _listen(self) -> None:
@@ -177,15 +182,15 @@ class Child:
 
     async def _do(self, invoke: wire.Invoke) -> None:
         job = Job(self._link, invoke.job, limits.Budget(self._entry))
-        _job.set(job)
         node_guard.set(job)
         node_calls.set(set())
         graph = None
         result: Watch | wire.Failure
         try:
-            graph, context = self._flow.graph, copy.copy(self._flow.given_context)
+            flow = self._flow_for(job)
+            graph, context = flow.graph, copy.copy(flow.given_context)
             watcher.set(invoke.watch)
-            await running.call_graph(self._flow, invoke.given, self._limited(invoke.config), context)
+            await running.call_graph(flow, invoke.given, self._limited(invoke.config), context)
             if job.over:
                 raise job.over
             result = invoke.watch

@@ -12,9 +12,11 @@ import sys
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NoReturn
 
 # The bot's own import path, so that a user's `bot.py` in the working folder isn't taken for ours.
-PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from bot.engine.nodes.child import main; main()"
+PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; import {}; bot.engine.nodes.child.main()"
+IF_USED = ("langchain.agents",)  # slow to import, and safe to fork
 
 
 class ForkServer:
@@ -28,7 +30,8 @@ class ForkServer:
         if not self._requests or not self._process or self._process.poll() is not None:
             self._requests, theirs = socket.socketpair()
             with theirs:  # in a session of its own, Ctrl-C reaches only the bot, which lets steps finish
-                command = [sys.executable, "-c", PROGRAM, *sys.path]
+                modules = ["bot.engine.nodes.child", *(name for name in IF_USED if name in sys.modules)]
+                command = [sys.executable, "-c", PROGRAM.format(", ".join(modules)), *sys.path]
                 self._process = subprocess.Popen(command, stdin=theirs.fileno(), start_new_session=True)
         return self._requests
 
@@ -49,7 +52,7 @@ def kill(pid: int) -> None:
         os.killpg(pid, signal.SIGKILL)
 
 
-def serve(requests: socket.socket, work: Callable[[socket.socket], None]) -> None:
+def serve(requests: socket.socket, work: Callable[[socket.socket], None]) -> NoReturn:
     children: set[int] = set()
 
     def reap(*_signal: object) -> None:
@@ -72,6 +75,7 @@ def serve(requests: socket.socket, work: Callable[[socket.socket], None]) -> Non
     finally:
         for pid in [*children]:
             kill(pid)
+    os._exit(0)
 
 
 def _be_child(connection: socket.socket, work: Callable[[socket.socket], None]) -> None:

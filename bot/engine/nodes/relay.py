@@ -1,10 +1,11 @@
 """Checkpoints for a flow's process, which has neither the database nor its key: the bot stores them."""
 
 import asyncio
+import copy
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
@@ -37,10 +38,16 @@ def _saved(fields: Sequence[Any]) -> CheckpointTuple:
 
 
 class RelayCheckpointer(Checkpointer):
-    def __init__(self, ask: Callable[[CheckpointCall, Packed], Packed]) -> None:
+    _ask: Callable[[CheckpointCall, Packed], Packed]
+
+    def __init__(self) -> None:
         super().__init__(serde=VERBATIM)
-        self._ask = ask
         self._thread = ThreadPoolExecutor(1, "checkpoints")
+
+    def through(self, ask: Callable[[CheckpointCall, Packed], Packed]) -> Self:
+        clone = copy.copy(self)
+        clone._ask = ask
+        return clone
 
     def sealing(self, plain: SerializerProtocol) -> SerializerProtocol:
         return plain  # the bot does it

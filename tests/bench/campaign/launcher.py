@@ -10,6 +10,7 @@ import logging
 import multiprocessing
 import os
 import resource
+import socket
 import sys
 import threading
 import time
@@ -34,6 +35,7 @@ def load():
     time.time_ns, time.time = shifted_time_ns, lambda: shifted_time_ns() / 1e9
     for name in ("bot.app", "bot.cli", "sqlalchemy.dialects.sqlite", f"{__package__}.points"):
         importlib.import_module(name)
+    importlib.import_module("bot.engine.nodes.child")
     if os.environ.get("SIGNOFF_TEST_POSTGRES"):
         for name in ("bot.store.postgres_checkpoints", "sqlalchemy.dialects.postgresql"):
             importlib.import_module(name)
@@ -56,6 +58,18 @@ def _die_with_the_campaign():
     os._exit(1)
 
 
+def _fork_the_flows_server():
+    """The bot would start a new interpreter for it, whose imports take longer than most lives last."""
+    from bot.engine.nodes import child, forks
+
+    ours, theirs = socket.socketpair()
+    if not os.fork():
+        ours.close()
+        forks.serve(theirs, child.live)
+    theirs.close()
+    forks.SERVER.start = lambda: ours
+
+
 def launch(plan):
     import bot.cli
     from bot.engine.processes import Processes
@@ -63,13 +77,14 @@ def launch(plan):
 
     global clock_shift_s
     clock_shift_s = plan.clock_shift_s
-    threading.Thread(target=_die_with_the_campaign, daemon=True).start()
     os.chdir(plan.folder)
     os.environ.clear()
     os.environ.update(plan.environment)
     with open("signoff.log", "ab") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
+    _fork_the_flows_server()
+    threading.Thread(target=_die_with_the_campaign, daemon=True).start()
     resource.setrlimit(resource.RLIMIT_FSIZE, (plan.file_limit, resource.RLIM_INFINITY))
     logging.Formatter.converter = lambda *_: time.localtime(real_time_ns() / 1e9)
 
