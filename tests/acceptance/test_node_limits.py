@@ -147,7 +147,7 @@ async def test_an_orderly_stop_costs_no_attempt(closed_office, shop, monkeypatch
 
 async def cancels(office):
     office.anna.phone.send("/cancel 1")
-    await office.anna.gets("job-1", "I'll stop it")
+    await office.anna.gets("job-1", "middle of a step")
 
 
 @pytest.mark.parametrize("graph", ["unruly", "nested", "tasks"])
