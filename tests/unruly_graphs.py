@@ -55,6 +55,8 @@ DEEDS = {
     "wait": SHOP.gate.wait,
     "spin": start_a_program,  # holds the interpreter's lock
     "eat": eat,
+    "leak": lambda: SEEN.append(b"x" * 140 * 2**20),
+    "leak_and_wait": lambda: SEEN.append(b"x" * 140 * 2**20) or SHOP.gate.wait(),
     "crash": lambda: os.kill(os.getpid(), signal.SIGKILL),
     "swell": lambda: {"result": "x" * 2**21},
     "remember": lambda: (
@@ -113,6 +115,21 @@ def ask(state):
 
 wide = StateGraph(State, input_schema=Request).add_sequence([grow, ask, after])
 wide.add_conditional_edges(START, lambda state: [Send("grow", state)] * 10)
+
+
+def add_slowly(old, new):
+    if "bot.app" in sys.modules:  # the bot itself runs reducers, when it reads a state
+        SHOP.call("reduce")
+        SHOP.gate.wait()
+    return old + new
+
+
+class SlowState(Request):
+    lines: Annotated[list[str], add_slowly]
+
+
+slow_reducer = StateGraph(SlowState, input_schema=Request).add_node("write", lambda state: {"lines": ["x"]})
+slow_reducer.add_node(ask).add_edge(START, "write").add_edge(START, "ask")
 
 
 def ask_charge_and_miss(state):

@@ -45,11 +45,11 @@ def run_for_ever(loop: asyncio.AbstractEventLoop) -> None:
 
 
 @cache
-def _custom_flows_loop() -> asyncio.AbstractEventLoop:
-    Thread(target=run_for_ever, args=[loop := new_node_loop()], name="graphs", daemon=True).start()
+def _loop_of(flow: str) -> asyncio.AbstractEventLoop:
+    Thread(target=run_for_ever, args=[loop := new_node_loop()], name=flow, daemon=True).start()
     return loop
 
 
-async def on_custom_flows_loop(work: Coroutine[Any, Any, T]) -> T:
-    """A fork runs a user's edges and reducers, which may block, so they never get the bot's own loop."""
-    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _custom_flows_loop()))
+async def on_loop_of(flow: str, work: Coroutine[Any, Any, T]) -> T:
+    """Reading or forking a state runs a user's reducers, which may block. They never get the bot's loop."""
+    return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop_of(flow)))

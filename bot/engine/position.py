@@ -78,7 +78,7 @@ def failed(state: StateSnapshot) -> list[str]:
 
 
 async def latest(flow: Flow, thread: Thread) -> StateSnapshot:
-    return await flow.viewer.aget_state(config_for(thread), subgraphs=True)
+    return await flow.run_graph_code(flow.viewer.aget_state(config_for(thread), subgraphs=True))
 
 
 def _levels(graph: Graph, state: StateSnapshot, path: str = "") -> Iterator[tuple[Graph, StateSnapshot, str]]:
@@ -121,7 +121,7 @@ async def breakpoints(flow: Flow, state: StateSnapshot) -> list[Breakpoint]:
             title = _("Run {node}?", node=_shown(path + nodes))
             found.append(Breakpoint(BEFORE + checkpoint_id(at), title, at.values))
         elif level.interrupt_after_nodes and at.parent_config and at.next and source(at) != "update":
-            before = await flow.viewer.aget_state(at.parent_config)
+            before = await flow.run_graph_code(flow.viewer.aget_state(at.parent_config))
             if nodes := _among(level.interrupt_after_nodes, planned(before)):
                 title = _("Go on after {node}?", node=_shown(path + nodes))
                 found.append(Breakpoint(AFTER + checkpoint_id(at), title, at.values))

@@ -99,6 +99,25 @@ async def test_an_innocent_thread_in_a_killed_process_loses_no_attempt(closed_of
     assert not office.anna.got("job-1 is delayed")
 
 
+async def test_a_thread_is_not_blamed_for_the_memory_that_earlier_ones_left(closed_office, shop):
+    office = await closed_office.open(flow(options="max_memory_mb = 300"))
+    await office.anna.says("/job does=leak")
+    office.anna.phone.send("/job does=leak_and_wait")
+    await office.until(lambda: len(shop.calls("leak_and_wait")) == 2)
+    shop.gate.set()
+    await office.anna.gets("job-2", "done")
+
+
+async def test_a_reducer_that_blocks_in_the_bot_holds_up_no_payment(closed_office, shop):
+    office = await closed_office.open(flow("slow_reducer"))
+    office.anna.phone.send("/job does=it")
+    await office.until(lambda: shop.calls("reduce"))
+    office.anna.phone.send(REQUEST)
+    await office.bob.gets("pay-2")
+    assert not office.bob.cards("job-1")
+    shop.gate.set()
+
+
 async def test_a_flows_threads_share_its_module_and_its_event_loop(closed_office):
     office = await closed_office.open(flow("unruly_async"))
     await office.anna.says("/job does=remember")

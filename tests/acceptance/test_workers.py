@@ -7,12 +7,15 @@ import aiohttp
 import pytest
 from sqlalchemy import text
 
+from bot.app import open_engine
+from bot.engine import threads
 from bot.engine.run.claiming import CLAIM_BATCH, RUNS_PER_FLOW
 from bot.store import tables
 from bot.store.database import Unavailable
 from bot.store.transaction import RUN_BITS, ClaimLost, current_claim
-from tests.office import ACME, free_port
+from tests.office import ACME, FLOWS, free_port
 
+pytest_plugins = ["tests.shop"]
 REQUEST = f"/pay 1500 Acme GmbH {ACME}"
 
 
@@ -65,6 +68,20 @@ async def test_a_dead_or_frozen_workers_duties_are_taken_over(cluster, blow):
     assert (await cluster.ola.says("/history 1")).text == history
     assert cluster.provider.charges == [("pay-1", "1500.00"), ("pay-2", "2500.00")]
     assert cluster.anna.endings("pay-1") == ["paid"]
+
+
+async def test_a_cancel_reaches_a_graph_that_another_worker_runs(cluster, shop):
+    toml = f'[flows.job]\ngraph = "{FLOWS.with_name("unruly_graphs.py")}:unruly"'
+    await cluster.launch(toml)
+    cluster.anna.phone.send("/job does=wait")
+    await cluster.until(lambda: shop.did)
+
+    async with open_engine(cluster.configure()) as (other, _routes):
+        await other.write(lambda tx: threads.cancel(tx, threads.find(tx, "job-1"), cluster.anna.id))
+    shop.gate.set()
+
+    await cluster.anna.gets("job-1", "cancelled")
+    assert shop.calls("after") == []
 
 
 async def test_a_worker_that_lost_its_claim_can_write_no_checkpoint(cluster):

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from bot.engine.core import Completion, Flow, Request, Run, Tx
 from bot.engine.custom.inputs import check_input, fields_of, inputs_line, settable, takes_words
-from bot.engine.node_threads import on_custom_flows_loop
+from bot.engine.node_threads import on_loop_of
 from bot.engine.outbox import attach
 from bot.engine.values import TITLE_LIMIT, as_data, clip, describe, one_line
 from bot.findings import Findings
@@ -44,7 +44,7 @@ class CustomFlow(Flow):
             )
 
     async def run_graph_code(self, work: Coroutine[Any, Any, T]) -> T:
-        return await on_custom_flows_loop(work)
+        return await on_loop_of(self.name, work)
 
     def context(self, run: Run) -> object:
         return copy.copy(self.given_context)

@@ -27,6 +27,7 @@ from flows.text import _, join
 log = logging.getLogger(__name__)
 
 LOOK_S = 0.05  # between looks at its memory and its clocks
+IDLE_LOOK_S = 1
 SILENCE_S = 5 * wire.BEAT_S  # then its event loop counts as blocked
 LOAD_S = 120  # importing a graph isn't a node's time, and gets at least this long
 LARGE_BYTES = limits.MB // 4
@@ -54,6 +55,7 @@ class Died(Exception):
 class _Job:
     run: Run
     deadline: float  # for the next node to begin or end
+    bytes_before: int  # the process's memory when this job came
     done: asyncio.Future[Watch] = field(default_factory=asyncio.Future)
     has_begun: bool = False
     running: list[str] = field(default_factory=list)
@@ -85,7 +87,7 @@ class FlowProcess:
 
     async def invoke(self, run: Run, given: Given, watch: Watch) -> Watch:
         """Returns or raises only once none of this thread's nodes is running."""
-        job = _Job(run, time.monotonic() + max(self._entry.timeout, LOAD_S))
+        job = _Job(run, time.monotonic() + max(self._entry.timeout, LOAD_S), self._resident_bytes())
         self._jobs[number := next(self._numbers)] = job
         self._has_jobs.set()
         self._send(wire.Invoke(number, config_for(run.thread), given, watch))
@@ -184,15 +186,28 @@ class FlowProcess:
         return [] if self._is_killed else [job for job in self._jobs.values() if job.deadline < now]
 
     async def _watch(self) -> None:
-        while await self._has_jobs.wait() and not self._is_killed:
+        limit = self._entry.max_memory_mb * limits.MB
+        while not self._is_killed:
+            with suppress(TimeoutError):  # what a node left behind can grow while no job runs
+                async with asyncio.timeout(IDLE_LOOK_S):
+                    await self._has_jobs.wait()
             await asyncio.sleep(LOOK_S)
             now = time.monotonic()
             if not self._jobs:
                 self._has_jobs.clear()
-            elif self._pid and _resident_bytes(self._pid) > self._entry.max_memory_mb * limits.MB:
+            if self._resident_bytes() > limit:
+                if any(job.bytes_before > limit / 2 for job in self._jobs.values()):
+                    self._kill()  # earlier threads filled it, as a leak or a cache does
                 self._condemn(lambda job: limits.too_hungry(self._entry, job.nodes))
             elif self._silent_since and now - self._silent_since > SILENCE_S and self._late(now):
                 self._condemn(lambda job: limits.too_slow(self._entry, job.nodes))
+
+    def _resident_bytes(self) -> int:
+        """Not its address space, of which numerical libraries reserve far more than they use."""
+        try:
+            return int(psutil.Process(self._pid).memory_info().rss) if self._pid else 0
+        except psutil.Error:  # it has just died
+            return 0
 
     def _condemn(self, fault: Callable[[_Job], Exception]) -> None:
         """Kills the process for a fault that any of its running threads may have caused."""
@@ -218,11 +233,3 @@ def _finish(job: _Job, result: Watch | wire.Failure | None) -> None:
         job.done.set_exception(OverLimit(join([result.cause]), result.nodes))
     else:
         job.done.set_exception(GraphFailed(result))
-
-
-def _resident_bytes(pid: int) -> int:
-    """Not its address space, of which numerical libraries reserve far more than they use."""
-    try:
-        return int(psutil.Process(pid).memory_info().rss)
-    except psutil.Error:  # it has just died
-        return 0

@@ -1,4 +1,4 @@
-"""Checkpoints for a flow's process, which has neither the database nor its key: the bot stores them."""
+"""Checkpoints for a flow's process, which doesn't open the database: the bot stores them."""
 
 import asyncio
 import copy

@@ -83,8 +83,9 @@ async def _count_after_cut_off(run: Run) -> None:
     """Its last attempt vanished with the bot, perhaps because it killed the bot."""
     thread, flow = run.thread, run.engine.flows.get(run.thread.flow)
     limit = outcomes.attempt_limit(run.engine.settings, run.engine.config, thread)
-    if thread.attempts >= (limit if flow and flow.is_custom else max(limit, BUILT_IN_CUT_OFFS)):
-        raise Stuck(_("The bot stopped while it ran, and it has used up its attempts."))
+    limit = limit if flow and flow.is_custom else max(limit, BUILT_IN_CUT_OFFS)
+    if thread.attempts >= limit:
+        raise OverLimit(_("The bot stopped while it ran, and its limit of attempts is {limit}.", limit=limit))
     if thread.attempts > 1:  # if all began at once, the innocent would be cut off as often as the guilty
         await asyncio.sleep(random.uniform(0, STAGGER_S))
     await run.write(lambda tx, current: outcomes.count_attempt(tx, thread))
