@@ -29,12 +29,11 @@ if TYPE_CHECKING:  # importing LangGraph takes a second, which commands that run
     from bot.store.checkpoints import Checkpointer
 
 T = TypeVar("T")
+A_ROLE = "a role"
 Graph: TypeAlias = "Pregel[Any, Any, Any, Any]"
 
 
 class Tx(Transaction):
-    needs_review = False  # something on which earlier approvals may rest has been taken away
-
     def __init__(
         self,
         settings: Settings,
@@ -44,13 +43,15 @@ class Tx(Transaction):
     ) -> None:
         super().__init__(*base)
         self.settings, self.config, self.flows = settings, config, flows
+        # What has been taken away, and earlier approvals may rest on: A_ROLE, or keys of a flow's own.
+        self.to_review: set[str] = set()
 
     @cached_property
     def people(self) -> Directory:
         return Directory(self, self.settings, self.config)
 
     def finish(self) -> None:
-        for flow in self.flows.values() if self.needs_review else ():
+        for flow in self.flows.values() if self.to_review else ():
             flow.review(self)
         super().finish()
 
@@ -189,7 +190,7 @@ class Flow:
         """Runs in the transaction of the last vote."""
 
     def review(self, tx: Tx) -> None:
-        """Runs at the end of a transaction that `needs_review`."""
+        """Runs at the end of a transaction that has something `to_review`."""
 
     def stop(self, tx: Tx, thread: Thread, ending: Ending) -> Text | None:
         """The thread is being cut short. If it is too late for that, says so, and ends the thread itself."""

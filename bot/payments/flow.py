@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from bot.config import Config
 from bot.engine import outbox
 from bot.engine.core import Completion, Flow, Request, Run, Tx
-from bot.payments import gate, ledger, moves, repairs, setup, standing
+from bot.payments import gate, ledger, moves, register, repairs, setup, standing
 from bot.payments.recovery import PaymentRecovery
 from bot.payments.tables import payments
 from bot.payments.thread_ledger import ThreadLedger
@@ -87,6 +87,7 @@ class PaymentFlow(Flow):
             return None
         if ending == "cancelled":
             moves.change(tx, gone, withdrawn=True)
+            register.take_back(tx, gone)  # it may have been cancelled as fraud
         if stoppable or any(entry.state == "unknown" for entry in gone):
             standing.carry_on(tx, entries)
         too_late = _(

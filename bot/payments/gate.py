@@ -5,8 +5,9 @@ from itertools import groupby
 
 from sqlalchemy import and_, or_, select
 
+from bot.durations import DAY_S
 from bot.engine import outbox, threads
-from bot.engine.core import Tx
+from bot.engine.core import A_ROLE, Tx
 from bot.payments import grounds, ledger, moves, register, standing
 from bot.payments.moves import ROUTINE, Cause
 from bot.payments.tables import payments
@@ -17,12 +18,12 @@ from flows.payment.ledger import HANDED_OVER, READY, Entry, State
 from flows.text import Part, Refusal, Text, _, join, plain
 
 REVIEW_LIMIT = 200  # threads that a brake's own transaction deals with; the rest wait for their way out
+RECALL_S = 30 * DAY_S  # an older request that was handed over has long left, though no statement says so
 LISTED = 20
 
-_IN_CALL = select(tables.threads.c.id).where(tables.threads.c.claim.is_not(None))
-_UNSETTLED = or_(
-    payments.c.state.in_([*READY, *HANDED_OVER]),
-    and_(payments.c.state == "unknown", payments.c.thread_id.not_in(_IN_CALL)),  # its answer may yet come
+_IN_CALL = select(tables.threads.c.id).where(tables.threads.c.claim.is_not(None))  # an answer may yet come
+_UNSENT = or_(
+    payments.c.state.in_(READY), and_(payments.c.state == "unknown", payments.c.thread_id.not_in(_IN_CALL))
 )
 
 
@@ -116,7 +117,9 @@ def ask_again(tx: Tx, thread: Thread, entries: Sequence[Entry], why: Text) -> No
 
 def review(tx: Tx) -> None:
     """So that people hear of lost grounds at once, and not only when the payment is about to leave."""
-    unsettled = ledger.where(tx, _UNSETTLED, ~payments.c.withdrawn)
+    recallable = and_(payments.c.state.in_(HANDED_OVER), payments.c.created_at > tx.now - RECALL_S)
+    concerned = [] if A_ROLE in tx.to_review else [payments.c.payee_hash.in_(tx.to_review)]
+    unsettled = ledger.where(tx, or_(_UNSENT, recallable), ~payments.c.withdrawn, *concerned)
     fresh = [entry for entry in unsettled if entry.state in READY or "lost" not in (entry.grounds or {})]
     gone = grounds.why_gone(tx, fresh)
     thread_ids = set([*dict.fromkeys(e.thread_id for e in fresh if e.reference in gone)][:REVIEW_LIMIT])

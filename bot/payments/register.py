@@ -1,5 +1,6 @@
 """The payee register: which account each payee has on file, and by whose approval."""
 
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 
 from sqlalchemy import ColumnElement, bindparam, func, select
@@ -13,11 +14,21 @@ from flows.payment.accounts import shortened
 from flows.payment.ledger import LIVE_OR_PAID, UNAPPROVED, Entry, Grounds, Payee
 from flows.payment.names import exact_key
 from flows.payment.payment import typed_payee
-from flows.text import Refusal, Text, _
+from flows.text import Refusal, Text, _, join
+
+WARNINGS = 5  # about different payees, on a batch's card
 
 _HASHES = bindparam("hashes", type_=payees.c.payee_hash.type, expanding=True)
 _CURRENT = select(payees).where(payees.c.payee_hash.in_(_HASHES), payees.c.current)
-_WAITING = select(payments).where(payments.c.payee_hash.in_(_HASHES), payments.c.state == "checked")
+_CONFIRMED = select(payees.c.since).where(
+    payees.c.payee_hash == payments.c.payee_hash,
+    payees.c.account_hash == payments.c.account_hash,
+    payees.c.current,
+    ~payees.c.retired,
+)
+_WAITING = select(payments).where(
+    payments.c.payee_hash.in_(_HASHES), payments.c.state == "checked", ~_CONFIRMED.exists()
+)
 _RELY = (
     payments.update()
     .where(payments.c.thread_id == bindparam("thread"), payments.c.state.concat("").in_(UNAPPROVED))
@@ -84,7 +95,7 @@ def put_on_file(tx: Tx, entries: Sequence[Entry], grounds: Grounds) -> None:
         old.payee_hash for old in earlier if old.account_hash != new[old.payee_hash].account_hash
     }:
         tx.execute(payees.update().where(payees.c.payee_hash.in_(replaced)), retired=True)
-        tx.needs_review = True
+        tx.to_review |= replaced
     tx.execute(payees.update().where(payees.c.payee_hash.in_(new), payees.c.current), current=False)
     tx.insert_all(payees, [payee._asdict() for payee in new.values()])
     _warn_waiting(tx, new, entries[0].thread_id)
@@ -97,6 +108,7 @@ def take_back(tx: Tx, stopped: Sequence[Entry]) -> None:
         payments.c.payee_hash == payees.c.payee_hash,
         payments.c.account_hash == payees.c.account_hash,
         payments.c.state.concat("").in_([*LIVE_OR_PAID, "returned"]),
+        ~payments.c.withdrawn,
     )
     _set_taken_back(tx, stopped, True, ~others.exists())
 
@@ -120,7 +132,7 @@ def _set_taken_back(tx: Tx, entries: Sequence[Entry], value: bool, *conditions: 
             )
             audit.record(tx, "unfiled" if value else "refiled", what, thread_id=thread_id)
             _warn_waiting(tx, changed, thread_id)
-            tx.needs_review = True
+            tx.to_review |= changed
 
 
 def remove(tx: Tx, payee_hash: str, admin_id: int) -> Text:
@@ -134,7 +146,7 @@ def remove(tx: Tx, payee_hash: str, admin_id: int) -> Text:
     )
     audit.record(tx, "payee_removed", removed, actor_id=admin_id)
     _warn_waiting(tx, [payee_hash], None)
-    tx.needs_review = True
+    tx.to_review.add(payee_hash)
     return removed
 
 
@@ -146,24 +158,34 @@ def has_changed(entry: Entry, now: Payee | None) -> bool:
 
 def _warn_waiting(tx: Tx, payee_hashes: Collection[str], except_thread: str | None) -> None:
     """Cards that are open learn of the change. One that is still being made meets it in `gate.grant`."""
-    filings, warned = current(tx, payee_hashes), set()
+    filings, by_thread = current(tx, payee_hashes), defaultdict(list)
     for entry in tx.select(payments, _WAITING, hashes=[*payee_hashes]):
-        now = filings.get(entry.payee_hash)
-        if entry.thread_id == except_thread or not has_changed(entry, now):
-            continue
-        if now and not now.retired:
-            warning = _(
-                "Bank account changed since this was requested: {other} put {account} on file for {payee}",
-                other=now.thread_id,
-                account=shortened(now.account),
-                payee=typed_payee(entry.payment),
-            )
-        else:
-            warning = _(
-                "The account on file for {payee} was removed or taken back since this was requested",
-                payee=typed_payee(entry.payment),
-            )
-        if (entry.thread_id, entry.payee_hash) in warned or questions.warn(tx, entry.thread_id, warning):
-            warned.add((entry.thread_id, entry.payee_hash))
-            seen = {"filing": now and now.since, "registers": entry.registers or not now or now.retired}
-            tx.update(payments, {"reference": entry.reference}, **seen)
+        if entry.thread_id != except_thread and has_changed(entry, now := filings.get(entry.payee_hash)):
+            by_thread[entry.thread_id].append((entry, now))
+    for thread_id, changes in by_thread.items():
+        warnings = [*{entry.payee_hash: _change(entry, now) for entry, now in changes}.values()]
+        more = _("and {count} more", count=len(warnings) - WARNINGS) if warnings[WARNINGS:] else None
+        if questions.warn(tx, thread_id, join([*warnings[:WARNINGS], more], "; ")):
+            # With no trusted account on file, the card has now pointed its own out.
+            seen = {
+                entry.reference: {
+                    "filing": now and now.since,
+                    "registers": entry.registers or not now or now.retired,
+                }
+                for entry, now in changes
+            }
+            tx.update_all(payments, "reference", seen)
+
+
+def _change(entry: Entry, now: Payee | None) -> Text:
+    payee = typed_payee(entry.payment)
+    if not now or now.retired:
+        return _(
+            "The account on file for {payee} was removed or taken back since this was requested", payee=payee
+        )
+    return _(
+        "Bank account changed since this was requested: {other} put {account} on file for {payee}",
+        other=now.thread_id,
+        account=shortened(now.account),
+        payee=payee,
+    )

@@ -122,6 +122,9 @@ _TO_ACCOUNTS = (
     )
     .group_by(payments.c.account_hash, payments.c.currency, payments.c.automatic)
 )
+_A_DECLINE = (
+    select(1).where(payments.c.thread_id == _THREAD, _unindexed(payments.c.state) == "declined").limit(1)
+)
 _FOR_REQUESTER = (
     select(payments.c.currency, func.sum(payments.c.amount_minor))
     .where(payments.c.requester_id == bindparam("requester_id"), payments.c.automatic, *_RECENT)
@@ -162,9 +165,7 @@ class ThreadLedger:
         if state in WAYS_OUT:
             raise moves.IllegalMove(f"only the gate leads to {state}")
         # Admins hear of every request with a decline, by its first.
-        if state == "declined" and not self._tx.count(
-            payments.c.thread_id == self._thread.id, payments.c.state == state
-        ):
+        if state == "declined" and not self._tx.rows(_A_DECLINE, thread_id=self._thread.id):
             heading = _("⛔ The provider declined {reference}", reference=entries[0].reference)
             alarm = join([bold(heading), self._thread.title, str(fields.get("note", ""))])
             readers = self._tx.people.admins - {self._thread.requester_id}

@@ -288,3 +288,11 @@ async def test_a_graph_can_lay_out_a_card_with_several_signatures(closed_office,
         assert shop.calls("charge") == []
         await person.approves("write_off-1")
     assert shop.calls("charge") == [5]
+
+
+@pytest.mark.parametrize("name", ["forgetful", "forgetful_called"])
+async def test_a_subgraph_without_a_checkpointer_runs(closed_office, shop, name):
+    office = await closed_office.open_with_flow(name)
+    await office.anna.says(f"/{name} amount=5")
+    await office.bob.approves(f"{name}-1")
+    assert shop.calls("charge") == [5]

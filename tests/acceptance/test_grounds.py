@@ -228,3 +228,12 @@ async def test_a_delegates_signature_falls_with_the_person_whom_they_stood_in_fo
     await office.waits("1h")
     assert office.provider.calls == []
     assert office.anna.got("needs approval again", "Frida")
+
+
+async def test_a_cancel_that_comes_too_late_still_takes_the_account_off_file(closed_office):
+    office = await closed_office.open_with_bank()
+    await office.has_paid("Thief Ltd", OTHER)
+    await office.ola.says("/bankfile")
+    await office.ola.says("/cancel 1")
+    await office.anna.says(f"/pay 300 Thief Ltd {OTHER}")
+    assert "new payee" in office.bob.card("pay-2").text

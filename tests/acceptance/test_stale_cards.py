@@ -70,3 +70,13 @@ async def test_whoever_signed_before_a_warning_is_asked_again(office, news):
     for person in (office.bob, office.cfo):
         await person.approves("pay-2")
     assert charged_to_the_old_account(office) == ["pay-2"]
+
+
+async def test_a_batch_whose_payees_all_change_gets_one_warning(office):
+    for account in (ACME, POLISH):
+        rows = "".join(f"Firm {letter},{account},{len(account)}\n" for letter in "ABCDEFGH")
+        await office.anna.says("/pay", document=("rows.csv", f"payee,account,amount\n{rows}".encode()))
+    first, second = office.bob.cards()
+    await office.bob.taps(second, "Approve")
+    assert first.text.splitlines()[1].count("account changed since") == 5
+    assert first.text.splitlines()[1].endswith("and 3 more")

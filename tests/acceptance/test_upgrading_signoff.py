@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 from bot.demo.samples import statement
-from tests.office import ACME, ORDERS, OTHER, PESEL, POLISH, TIERS
+from tests.office import ACME, ORDERS, OTHER, PESEL, POLISH, TIERS, bank_files
 from tests.releases import running_release
 from tests.terminal import lose_the_disk, sql, succeeds
 
@@ -104,6 +104,13 @@ async def test_an_office_with_a_bank_documents_and_flows_carries_on_after_an_upg
     assert "Nothing is waiting" in (await office.ola.says("/bankfile")).text
 
 
+@every_release
+async def test_grounds_that_were_lost_before_an_upgrade_stay_lost(closed_office, stored_format):
+    office = closed_office
+    office.configure(payment_url=None, payment_secret=None)
+    await across_an_upgrade(office, stored_format, payments_with_and_without_grounds)
+
+
 async def across_an_upgrade(office, stored_format, *steps):
     begun = [step(office) for step in steps]
     async with running_release(office, RELEASES[stored_format]):
@@ -151,6 +158,30 @@ def charges(office, thread):
 
 def calls(office, thread):
     return [(call.key, call.body) for call in office.provider.calls if call.body["reference"] == thread]
+
+
+async def payments_with_and_without_grounds(office):
+    sound = await asks(office.anna, f"/pay 1100 Acme GmbH {ACME}")
+    await office.cleo.approves(sound)
+    await office.ola.says(f"/forget {sound}")
+    await approved(office, f"/pay 1200 Globex {OTHER}")
+    fraud = await asks(office.anna, f"/pay 1300 Beta Ltd {POLISH}")
+    await office.cleo.approves(fraud)
+    await office.ola.says(f"/cancel {fraud}")
+    for account in ("account:OLD", "account:NEW"):
+        await asks(office.anna, f"/pay 1400 Initech {account}")
+    warned, change = office.cleo.cards()
+    before_the_warning = warned.button("Approve")["callback_data"]
+    await office.cleo.taps(change, "Approve")
+    await office.ola.says("/revoke 21")
+    yield
+    assert "nothing was decided" in await office.cleo.taps(warned, "", data=before_the_warning)
+    await office.anna.says("/pay 30 Beta Ltd")
+    assert "taken back" in office.cleo.card().text
+    await office.ola.says("/bankfile")
+    (file,) = bank_files(office)
+    assert re.findall(rb">([0-9.]+)</InstdAmt", file) == [b"1100.00", b"1400.00"]
+    assert office.cleo.got("1,200.00", "Bob, who approved it, was revoked")
 
 
 # Payments through a provider

@@ -7,7 +7,7 @@ from sqlalchemy import or_, select
 from bot.durations import DAY_S
 from bot.engine import intentions, outbox
 from bot.engine.approvals import cards, questions
-from bot.engine.core import Tx
+from bot.engine.core import A_ROLE, Tx
 from bot.engine.directory import ROLES
 from bot.store import audit
 from bot.store.shapes import Role
@@ -84,7 +84,7 @@ def revoke(tx: Tx, person_id: int, admin_id: int) -> None:
         raise Refusal(_("That is the last admin. Invite another one first."))
     nothing = {"invited_as": [], "privileged": False, "delegate_id": None, "delegate_until": None}
     update(tx, person_id, revoked=True, revoked_in=audit.head(tx)[0] + 1, **nothing)
-    tx.needs_review = True
+    tx.to_review.add(A_ROLE)
     for absent, delegate in tx.people.delegates.items():
         if delegate == person_id:
             update(tx, absent, delegate_id=None, delegate_until=None)
@@ -132,7 +132,7 @@ def note_configuration(tx: Tx) -> None:
     text = _("Roles and policy {id}: {configuration}", id=tx.config.policy_id, configuration=configuration)
     audit.record(tx, "configured", text)
     if former:
-        tx.needs_review = True
+        tx.to_review.add(A_ROLE)
         changed = _("⚙️ The roles or the payment policy in my settings have changed.")
         outbox.tell(tx, tx.people.admins | tx.people.approvers, changed, can_wait=True)
         questions.resync(tx, restart=True)
