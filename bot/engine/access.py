@@ -1,5 +1,7 @@
 """Who may see which threads. Every front end asks here."""
 
+import re
+
 from sqlalchemy import select
 
 from bot.engine import threads
@@ -13,7 +15,9 @@ _NEWEST_FIRST = select(tables.threads).order_by(tables.threads.c.number.desc())
 
 def visible(tx: Tx, name: str, person_id: int) -> Thread:
     """To anyone else, a thread is as if it didn't exist."""
-    thread = threads.find(tx, name)
+    thread = threads.find(
+        tx, re.sub(r"(?<=[0-9])-[0-9]+$", "", name)
+    )  # a part of it, as in pay-12-3, leads to it too
     if person_id not in {thread.requester_id, *tx.people.admins} and not _approves(tx, thread, person_id):
         raise threads.unknown(name)
     return thread

@@ -178,10 +178,6 @@ def _check_checkpoint_first(loop: Any, **options: Any) -> object:
         if name not in loop.nodes and not (":" in name and name in loop.specs):
             raise node_is_gone(name)
     keep_ids_above(loop.checkpoint["id"])
-    if not loop.checkpointer:  # LangGraph would wait for a checkpoint that such a subgraph never writes
-        is_async = isinstance(loop, _loop.AsyncPregelLoop)
-        loop._put_checkpoint_fut = asyncio.Future() if is_async else concurrent.futures.Future()
-        loop._put_checkpoint_fut.set_result(None)
     return _stock_first(loop, **options)
 
 

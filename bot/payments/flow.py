@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from bot.config import Config
-from bot.engine import outbox
+from bot.engine import outbox, threads
 from bot.engine.core import Completion, Flow, Request, Run, Tx
 from bot.payments import gate, ledger, moves, register, repairs, setup, standing
 from bot.payments.recovery import PaymentRecovery
@@ -17,7 +17,7 @@ from bot.store.shapes import Ending
 from bot.store.tables import Thread
 from bot.store.vault import Vault
 from flows.payment import card, graph
-from flows.payment.ledger import OUT_OF_REACH, STATES, STOPPABLE, UNDER_WAY, Ledger
+from flows.payment.ledger import OUT_OF_REACH, STATES, STOPPABLE, UNAPPROVED, UNDER_WAY, Ledger
 from flows.payment.payment import Payment
 from flows.payment.reading.request import from_fields, revise
 from flows.text import Refusal, Text, _, join, plain
@@ -80,15 +80,19 @@ class PaymentFlow(Flow):
     def stop(self, tx: Tx, thread: Thread, ending: Ending) -> Text | None:
         """What has not left stops here and now, whatever its graph is doing."""
         entries = ledger.entries(tx, thread.id)
-        gone = [e for e in entries if e.state in OUT_OF_REACH or (e.held and ending == "cancelled")]
-        stoppable = [e for e in entries if e.state in STOPPABLE and not (e.held and ending == "cancelled")]
+        gone = [entry for entry in entries if entry.state in OUT_OF_REACH or entry.held]
+        stoppable = [entry for entry in entries if entry.state in STOPPABLE and not entry.held]
         moves.move(tx, stoppable, "void")
         if not gone:
             return None
         if ending == "cancelled":
             moves.change(tx, gone, withdrawn=True)
             register.take_back(tx, gone)  # it may have been cancelled as fraud
-        if stoppable or any(entry.state == "unknown" for entry in gone):
+        if ending != "cancelled" and (held := [entry for entry in gone if entry.state in UNAPPROVED]):
+            # It won't be approved now, but has no true ending until an admin says whether it has left.
+            moves.move(tx, held, "doubt", held=False)
+            threads.restart(tx, thread)
+        elif stoppable or thread.state != "ended":
             standing.carry_on(tx, entries)
         too_late = _(
             "It is too late to stop {thread}: the money may already be on its way.", thread=thread.id
@@ -96,7 +100,7 @@ class PaymentFlow(Flow):
         rest = (
             _("Rows that had not left, and now won't: {count}.", count=len(stoppable)) if stoppable else None
         )
-        return join([too_late, rest, _("I will send nothing more for it.")], " ")
+        return join([too_late, rest, _("No more money will go out for it.")], " ")
 
     def rewind(self, tx: Tx, thread: Thread, changes: dict[str, Any], *, commit: bool) -> dict[str, Any]:
         entries = ledger.entries(tx, thread.id)

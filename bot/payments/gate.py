@@ -20,6 +20,7 @@ from flows.text import Part, Refusal, Text, _, join, plain
 REVIEW_LIMIT = 200  # threads that a brake's own transaction deals with; the rest wait for their way out
 RECALL_S = 30 * DAY_S  # an older request that was handed over has long left, though no statement says so
 LISTED = 20
+ROWS_NAMED = 5
 
 _IN_CALL = select(tables.threads.c.id).where(tables.threads.c.claim.is_not(None))  # an answer may yet come
 _UNSENT = or_(
@@ -83,30 +84,42 @@ def vet(tx: Tx, entries: Sequence[Entry]) -> list[Entry]:
 def _stop(tx: Tx, thread: Thread, lost: list[Entry], why: Text) -> list[Text]:
     """Returns what the admins must know."""
     news = []
-    named: dict[str, Part] = {"thread": thread.id, "why": why}
+    everything = ledger.entries(tx, thread.id)
+
+    def named(rows: Sequence[Entry]) -> dict[str, Part]:
+        return {"thread": _rows(rows) if len(rows) < len(everything) else thread.id, "why": why}
+
     if gone := [e for e in lost if e.state in HANDED_OVER and e.grounds and "lost" not in e.grounds]:
         moves.change(tx, gone, grounds={**(gone[0].grounds or {}), "lost": why})
         audit.record(tx, "ungrounded", why, thread_id=thread.id)
         news.append(
-            _("⚠️ {thread} has already been handed over, so only the bank can stop it. {why}.", **named)
+            _("⚠️ {thread} has already been handed over, so only the bank can stop it. {why}.", **named(gone))
         )
     if unknown := [entry for entry in lost if entry.state == "unknown"]:
         moves.move(tx, unknown, "doubt", Cause("ungrounded", how=why))
         news.append(
-            _("⚠️ {thread} won't be tried again, and an admin must check whether it left. {why}.", **named)
+            _(
+                "⚠️ {thread} won't be tried again, and an admin must check whether it left. {why}.",
+                **named(unknown),
+            )
         )
         if not unknown[0].withdrawn:  # or they have just been told
             outbox.tell(tx, {thread.requester_id} - tx.people.admins, news[-1], thread_id=thread.id)
         threads.wake(tx, thread)
     if any(entry.state in READY for entry in lost):
-        unsent = [entry for entry in ledger.entries(tx, thread.id) if entry.state in READY]
+        unsent = [entry for entry in everything if entry.state in READY]
         if any(entry.withdrawn for entry in lost):
             moves.move(tx, unsent, "void")
             standing.carry_on(tx, unsent)
         else:  # a batch is approved whole, so all that is left of it goes back
-            ask_again(tx, thread, unsent, why)
-            news.append(_("↩️ {thread} has gone back to its approvers. {why}.", **named))
+            ask_again(tx, thread, unsent, join([_rows(lost) if len(lost) < len(unsent) else None, why], ": "))
+            news.append(_("↩️ {thread} has gone back to its approvers. {why}.", **named(unsent)))
     return news
+
+
+def _rows(entries: Sequence[Entry]) -> Text:
+    more = _("and {count} more", count=len(entries) - ROWS_NAMED) if entries[ROWS_NAMED:] else None
+    return join([join([entry.reference for entry in entries[:ROWS_NAMED]], ", "), more], " ")
 
 
 def ask_again(tx: Tx, thread: Thread, entries: Sequence[Entry], why: Text) -> None:

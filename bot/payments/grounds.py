@@ -24,13 +24,15 @@ def given_now(tx: Tx, requester_id: int, signers: Sequence[int] = ()) -> Grounds
     }
 
 
-def why_gone(tx: Tx, entries: Sequence[Entry]) -> dict[str, Text]:
-    """By reference, for those that have lost their grounds."""
+def why_gone(tx: Tx, entries: Sequence[Entry], *, restoring: bool = False) -> dict[str, Text]:
+    """By reference, for those that have lost their grounds. `restoring` is as after `register.restore`."""
     filings = {
         (filing.payee_hash, filing.since): filing
         for chunk in chunks([*{entry.payee_hash for entry in entries}])
         for filing in tx.select(payees, _FILINGS, hashes=chunk)
     }
+    for key in {(e.payee_hash, e.filing or 0) for e in entries if restoring and e.registers} & filings.keys():
+        filings[key] = filings[key]._replace(taken_back=False)
     reasons = {e.reference: _why(tx, e, filings.get((e.payee_hash, e.filing or 0))) for e in entries}
     return {reference: why for reference, why in reasons.items() if why}
 
@@ -78,8 +80,10 @@ def _filing_gone(tx: Tx, filing: Payee, *, unasked: bool) -> Text | None:
 
 def _signer_gone(tx: Tx, grounds: Grounds) -> Text | None:
     for signer in grounds["signers"]:
-        if tx.people.row(signer).revoked_in > grounds["since"] or signer not in tx.people.approvers:
+        if tx.people.row(signer).revoked_in > grounds["since"]:
             return _("{name}, who approved it, was revoked", name=tx.people.name(signer))
+        if signer not in tx.people.approvers:
+            return _("{name}, who approved it, is no longer an approver", name=tx.people.name(signer))
     return None
 
 

@@ -13,17 +13,18 @@ from bot.store.tables import Thread, threads
 from bot.store.transaction import Transaction
 from bot.store.vault import Vault
 from flows.payment.amounts import to_minor
-from flows.payment.ledger import Entry
+from flows.payment.ledger import FATES, STATES, Entry
 from flows.payment.names import invoice_key, loose_key
 from flows.payment.payment import Payment, fields, typed_payee
 from flows.text import Text, join
 
 # Needs a join with the payment's thread.
-FATE = case(
-    (and_(payments.c.state == "void", threads.c.state == "ended"), threads.c.ending), else_=payments.c.state
-).label("fate")
+_CUT_SHORT = and_(
+    payments.c.state == "void", threads.c.state == "ended", threads.c.ending.in_(FATES.keys() - STATES)
+)
+FATE = case((_CUT_SHORT, threads.c.ending), else_=payments.c.state).label("fate")
 _OF_THREAD = select(payments).where(payments.c.thread_id == bindparam("thread_id")).order_by(payments.c.row)
-_UNAPPROVED = {"automatic": False, "let_through": False, "on_word": False} | dict.fromkeys(
+_UNAPPROVED = {"automatic": False, "let_through": False} | dict.fromkeys(
     ("grounds", "filing", "tried_at", "note", "bank_file", "taken_by")
 )
 
@@ -63,7 +64,7 @@ def open_entries(by_row: Mapping[int, dict[str, object]], tx: Transaction, threa
 
 def reopen_entries(tx: Tx, entries: Sequence[Entry], by_row: Mapping[int, Payment]) -> None:
     """For a replay or fork."""
-    afresh = dict.fromkeys(("registers", "debited", "withdrawn"), False)
+    afresh = dict.fromkeys(("registers", "debited", "withdrawn", "on_word"), False)
     moves.move(tx, entries, "new", created_at=tx.now, **afresh, **_UNAPPROVED)
     tx.update_all(payments, "reference", {e.reference: unsent(tx.vault, by_row[e.row]) for e in entries})
 

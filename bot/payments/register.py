@@ -14,7 +14,7 @@ from flows.payment.accounts import shortened
 from flows.payment.ledger import LIVE_OR_PAID, UNAPPROVED, Entry, Grounds, Payee
 from flows.payment.names import exact_key
 from flows.payment.payment import typed_payee
-from flows.text import Refusal, Text, _, join
+from flows.text import Refusal, Text, _, join, plain
 
 WARNINGS = 5  # about different payees, on a batch's card
 
@@ -135,9 +135,17 @@ def _set_taken_back(tx: Tx, entries: Sequence[Entry], value: bool, *conditions: 
             tx.to_review |= changed
 
 
-def remove(tx: Tx, payee_hash: str, admin_id: int) -> Text:
+def remove(tx: Tx, payee_hash: str, listed: str, admin_id: int) -> Text:
+    """`listed` is how the hash of the account that the admin saw begins."""
     if not (payee := current(tx, [payee_hash]).get(payee_hash)):
         raise Refusal(_("That payee is no longer on file."))
+    if not payee.account_hash.startswith(listed):
+        changed = _(
+            "{name} has another account than that list shows. {command} has the current one.",
+            name=payee.name,
+            command=plain("/payees"),
+        )
+        raise Refusal(changed)
     tx.delete(payees, payee_hash=payee_hash)
     removed = _(
         "Removed {name} ({account}). The next payment to them needs approval.",

@@ -10,7 +10,7 @@ from bot.payments.tables import payments
 from bot.store.shapes import Button, Keyboard
 from bot.store.tables import Thread
 from flows.payment import card
-from flows.payment.ledger import HANDED_OVER
+from flows.payment.ledger import HANDED_OVER, STOPPABLE
 from flows.text import Part, Text, _, join
 
 Word: TypeAlias = Literal["went", "stayed", "requeue", "byhand"]
@@ -35,7 +35,9 @@ def applies(word: Word, situation: str, thread: Thread) -> ColumnElement[bool]:
             return and_(_state.in_(("queued", "by_hand")), ~payments.c.held, payments.c.row == 0)
         case "went" | "stayed", "":
             return standing.in_doubt(thread)
-        case "went" | "stayed", "bank":
+        case "went", "bank":  # also one that was sent back to the queue, and had left after all
+            return or_(WITH_THE_BANK, and_(ON_WORD, _state.in_([*STOPPABLE, "void"])))
+        case "stayed", "bank":
             return WITH_THE_BANK
         case "requeue", "bank":
             return and_(WITH_THE_BANK, _BANK_RAIL)
@@ -71,7 +73,8 @@ def offer(tx: Tx, thread: Thread) -> tuple[Text | None, Keyboard]:
             if len(found) > 1:
                 for_all.append(button(word, thread.id, situation, _("all {count}", count=tx.count(*which))))
         if rows:
-            advice = _("If that is wrong, you can correct it.") if situation == "said" else check
+            corrects = situation == "said" or (situation == "bank" and not tx.count(own, WITH_THE_BANK))
+            advice = _("If that is wrong, you can correct it.") if corrects else check
             lines = (line for row in (*rows.values(), for_all) for line in (row[:2], row[2:]) if line)
             return join([advice, *titles.values()]), [*by_hand, *lines]
     return None, by_hand

@@ -45,6 +45,7 @@ def month_report(tx: Tx, year: int, month: int, admin_id: int) -> tuple[Text, by
         return join([heading, _("There were none.")]), None
 
     approvers: dict[str, list[int]] = defaultdict(list)
+    voters: dict[str, dict[int, None]] = defaultdict(dict)  # in any round
     events = select(audit.c.thread_id, audit.c.event, audit.c.actor_id).where(
         audit.c.thread_id.in_(select(payments.c.thread_id).where(in_month)),
         audit.c.event.in_(("approved", "unsigned", *AFRESH)),
@@ -52,6 +53,7 @@ def month_report(tx: Tx, year: int, month: int, admin_id: int) -> tuple[Text, by
     for thread_id, event, actor_id in tx.rows(events.order_by(audit.c.id)):
         still = [person for person in approvers[thread_id] if person != actor_id and event not in AFRESH]
         approvers[thread_id] = [*still, actor_id] if event == "approved" else still
+        voters[thread_id] |= {actor_id: None} if event == "approved" else {}
 
     def date(at: float | None) -> str:
         return datetime.fromtimestamp(at, zone).date().isoformat() if at else ""
@@ -63,13 +65,19 @@ def month_report(tx: Tx, year: int, month: int, admin_id: int) -> tuple[Text, by
     by_fate: dict[str, list[Payment]] = defaultdict(list)
     table: list[list[str | Decimal]] = []
     for row in rows:
+        # A batch's rows can have left on different approvals.
+        signed = (
+            [one for one in voters[row.thread_id] if one in row.grounds["signers"]] if row.grounds else None
+        )
         by_fate[row.fate].append(row.payment)
         table.append(
             [
                 *(row.reference, date(row.created_at), date(row.paid_at), reader.show(FATES[row.fate])),
                 *card.cells(row.payment),
                 names(row.requester_id),
-                reader.show(_("automatic")) if row.automatic else names(*approvers[row.thread_id]),
+                reader.show(_("automatic"))
+                if row.automatic
+                else names(*(signed or approvers[row.thread_id])),
                 str(row.bank_file or ""),
             ]
         )

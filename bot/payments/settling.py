@@ -13,7 +13,7 @@ from bot.payments.repairs import Word
 from bot.payments.tables import payments
 from bot.store import tables
 from flows.payment import card
-from flows.payment.ledger import STATES, STOPPABLE, Entry
+from flows.payment.ledger import HANDED_OVER, STATES, STOPPABLE, Entry
 from flows.text import Refusal, Text, _, bold, join
 
 ADMINS_WORD = _("on an admin's word")
@@ -59,23 +59,51 @@ def preview(tx: Tx, word: Word, entries: Sequence[Entry], admin_id: int) -> Text
     first = entries[0]
     if word == "went":
         follows = _("Has the money left? I will record that, and tell the requester. Nothing more is sent.")
+        follows = join([follows, _second_way_out(entries)])
     elif word == "requeue":
-        follows = _(
-            "Has the bank refused it? It will go into the next bank file, with no new approval. "
-            "If the bank carries out both, the money leaves twice."
-        )
+        follows = _before_requeuing(tx, entries, admin_id)
     elif word == "byhand":
         gate.refuse_if_paused(tx, entries)
         follows = _hand_over_warning(tx, first, admin_id) or _(
-            "It leaves the queue for good, and you get its details to make the transfer yourself."
+            "It leaves the queue, and you get its details to make the transfer yourself."
         )
     elif any(entry.held for entry in entries):
         follows = _("Are you sure that no money has left? It will then go on, and can be sent.")
     else:
-        follows = _("Are you sure that no money has left, or will? I will tell the requester that it failed.")
+        follows = _(
+            "Are you sure that this money has not left, and will not? "
+            "I will tell the requester that it failed."
+        )
     debited = _("⚠️ A bank statement shows that it has left.") if any(e.debited for e in entries) else None
     now = _("Now: {state}", state=STATES["doubt" if first.held else first.state])
     return join([bold(repairs.LABELS[word]), named(entries), now, debited, follows])
+
+
+def _before_requeuing(tx: Tx, entries: Sequence[Entry], admin_id: int) -> Text:
+    if all(entry.withdrawn for entry in entries):
+        follows = _("It was withdrawn, so it will just end.")
+    elif gone := grounds.why_gone(tx, entries, restoring=True):
+        follows = _("It will go back to its approvers. {why}.", why=next(iter(gone.values())))
+    else:
+        follows = _("It will go into the next bank file, with no new approval.")
+    takers = {entry.taken_by for entry in entries if entry.state == "by_hand"} - {admin_id}
+    ask = [
+        _("⚠️ {name} has its details, and may be making the transfer. Ask first.", name=tx.people.name(one))
+        for one in takers
+        if one
+    ]
+    twice = _("If the first attempt goes through after all, the money leaves twice.")
+    return join([*ask, join([_("Has the bank refused it?"), follows, twice], " ")])
+
+
+def _second_way_out(entries: Sequence[Entry]) -> Text | None:
+    if not (again := [entry.reference for entry in entries if entry.on_word and entry.state in HANDED_OVER]):
+        return None
+    return _(
+        "⚠️ {payments} went to the bank a second time. "
+        "If it is the first attempt that went through, stop the second.",
+        payments=join(again[:5], ", "),
+    )
 
 
 def unchanged(tx: Tx, seen: Mapping[str, int]) -> list[Entry]:
@@ -86,6 +114,9 @@ def unchanged(tx: Tx, seen: Mapping[str, int]) -> list[Entry]:
 
 
 def mark_paid(tx: Tx, entries: Sequence[Entry], admin_id: int) -> None:
+    if twice := _second_way_out(entries):
+        said = _("{name} says that it has left.", name=tx.people.name(admin_id))
+        outbox.tell(tx, tx.people.admins - {admin_id}, join([twice, said], " "))
     moves.move(tx, entries, "paid", Cause("settled", admin_id, ADMINS_WORD), held=False, on_word=True)
     standing.carry_on(tx, entries)
 
@@ -110,8 +141,18 @@ def mark_not_sent(tx: Tx, entries: Sequence[Entry], admin_id: int) -> None:
 
 def requeue(tx: Tx, entries: Sequence[Entry], admin_id: int) -> None:
     cause = Cause("requeued", admin_id, _("after the bank refused it"))
-    afresh = {"bank_file": None, "taken_by": None, "on_word": False, "let_through": False}
+    afresh = {"bank_file": None, "taken_by": None, "on_word": True, "let_through": False}
     moves.move(tx, entries, "queued", cause, **afresh)
+    for entry in entries:
+        if entry.state == "by_hand" and entry.taken_by and entry.taken_by != admin_id:
+            stop = _(
+                "⚠️ {name} put {thread} back in the queue, so don't make its transfer. "
+                "If you have made it, say so now.",
+                name=tx.people.name(admin_id),
+                thread=entry.reference,
+            )
+            made = [[repairs.button("went", entry.reference, "bank")]]
+            outbox.tell(tx, [entry.taken_by], stop, thread_id=entry.thread_id, buttons=made)
     register.restore(tx, [entry for entry in entries if entry.state == "declined"])
     standing.carry_on(tx, gate.vet(tx, unchanged(tx, {e.reference: e.version + 1 for e in entries})))
 

@@ -33,6 +33,11 @@ def completion(tx: Tx, thread: Thread) -> Completion:
     details: Text | None
     if states & set(AT_THE_BANK):
         ending, details = "queued", _("I'll tell you when the bank has sent it.")
+        if failed := sum(entry.state in ("void", "declined", "returned") for entry in entries):
+            some = _(
+                "⚠️ {count} of {all} won't go through. The file says which.", count=failed, all=len(entries)
+            )
+            details = join([some, _("I'll tell you when the bank has sent the rest.")], " ")
     elif states == {"paid"}:
         ending, details = "paid", _signed(tx, thread, first)
     elif "paid" in states:
@@ -91,6 +96,8 @@ def carry_on(tx: Tx, changed: Sequence[Entry]) -> None:
             continue
         questions.void_all(tx, thread, _("No longer needed"))
         now = completion(tx, thread)
+        if thread.state == "ended" and thread.ending not in ("queued", now.ending):
+            now = now._replace(details=join([_("This replaces what I told you before."), now.details], " "))
         if (thread.state, thread.ending, now.ending) != ("ended", "queued", "queued"):
             threads.end(tx, thread, now)
         elif now.attachment:
@@ -99,15 +106,25 @@ def carry_on(tx: Tx, changed: Sequence[Entry]) -> None:
 
 
 def progress(tx: Tx, thread: Thread) -> Text | None:
+    own = payments.c.thread_id == thread.id
     if not (single := tx.get(payments, reference=thread.id)):
-        return counts(tx, payments.c.thread_id == thread.id)
-    return STATES[single.state] if single.state in (*UNSURE, *HANDED_OVER) else None
+        return join([counts(tx, own), held(tx, own)])
+    return held(tx, own) or (STATES[single.state] if single.state in (*UNSURE, *HANDED_OVER) else None)
+
+
+def held(tx: Tx, *conditions: ColumnElement[bool]) -> Text | None:
+    count = tx.count(payments.c.held, *conditions)
+    return (
+        _("🛑 Held until an admin has checked whether the money left: {count}", count=count)
+        if count
+        else None
+    )
 
 
 def digest(tx: Tx) -> Text | None:
     unsettled = counts(tx, payments.c.state.in_((*UNSURE, *AT_THE_BANK)))
     paused = _("⏸ Payments are paused.") if tx.fact("paused") else None
-    return join([join([_("Unsettled payments"), unsettled or _("none")], " · "), paused])
+    return join([join([_("Unsettled payments"), unsettled or _("none")], " · "), held(tx), paused])
 
 
 def in_doubt(thread: Thread) -> ColumnElement[bool]:

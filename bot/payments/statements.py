@@ -105,7 +105,12 @@ class _Matcher:
         if len(known) > 1:
             return _("it names several payments")
         if not _same_amount(entry, row):
-            return _("we sent {amount}", amount=money(payment["amount"], payment["currency"]))
+            amount = money(payment["amount"], payment["currency"])
+            return (
+                _("ours is for {amount}", amount=amount)
+                if state in STOPPABLE
+                else _("we sent {amount}", amount=amount)
+            )
         if entry.account and entry.debit and entry.account != payment["account"]:
             return _("the account differs")
         if entry.debit and (row.debited or row.reference in self._debits):

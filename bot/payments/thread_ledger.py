@@ -14,6 +14,7 @@ from bot.store import files
 from bot.store.tables import Thread, audit, threads
 from flows.kit import Hold
 from flows.payment.amounts import from_minor
+from flows.payment.card import payment_title
 from flows.payment.ledger import (
     AT_THE_BANK,
     LIVE_OR_PAID,
@@ -152,7 +153,7 @@ class ThreadLedger:
         return [
             _("Earlier, {name}: {what}", name=self._tx.people.name(row.actor_id), what=row.detail)
             for row in trail
-            if row.actor_id and row.event in ("rejected", "cancelled", "settled")
+            if row.actor_id and row.event in ("rejected", "cancelled", "settled", "requeued")
         ][-VERDICTS_SHOWN:]
 
     def entries(self) -> list[Entry]:
@@ -167,7 +168,7 @@ class ThreadLedger:
         # Admins hear of every request with a decline, by its first.
         if state == "declined" and not self._tx.rows(_A_DECLINE, thread_id=self._thread.id):
             heading = _("⛔ The provider declined {reference}", reference=entries[0].reference)
-            alarm = join([bold(heading), self._thread.title, str(fields.get("note", ""))])
+            alarm = join([bold(heading), payment_title(entries[0].payment), str(fields.get("note", ""))])
             readers = self._tx.people.admins - {self._thread.requester_id}
             outbox.tell(self._tx, readers, alarm, thread_id=self._thread.id)
         moves.move(self._tx, entries, state, **fields)
@@ -181,7 +182,7 @@ class ThreadLedger:
 
     def release(self, entry: Entry, **fields: object) -> bool:
         try:
-            return bool(gate.release(self._tx, [entry], "unknown", **fields))
+            return bool(gate.release(self._tx, [entry], "unknown", on_word=False, **fields))
         except gate.Paused:
             raise Hold(_("An admin has paused all payments.")) from None
 

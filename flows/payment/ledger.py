@@ -111,7 +111,7 @@ class Entry(NamedTuple):
     registers: bool = False  # its approval puts the account on file
     held: bool = False  # a recovery or a statement suggests that it has left, and an admin must check
     debited: bool = False  # a statement has shown it
-    on_word: bool = False  # its outcome is what an admin said, and can be corrected
+    on_word: bool = False  # an admin said that it left, or that it didn't, and that can be corrected
     withdrawn: bool = False  # cancelled while out of reach, so it never goes out again
     let_through: bool = False  # the present pause
 

@@ -74,7 +74,7 @@ async def test_what_the_bank_refused_goes_back_to_the_queue_with_no_new_approval
     assert b"pay-1<" in (await office.ola.says("/bankfile")).file.content
     assert office.bob.cards() == []
     assert "Acme" in (await office.ola.says("/payees")).text
-    assert way == "by hand" or "would pay twice" in (await office.ola.says("/bankfile 1")).text
+    assert way == "by hand" or "could pay twice" in (await office.ola.says("/bankfile 1")).text
     await office.reads_statement(DEBIT)
     assert office.anna.endings("pay-1")[-2:] == ["queued", "paid"]
 
@@ -141,3 +141,68 @@ async def test_a_replay_says_who_rejected_it_and_why(office):
     await office.bob.says("/reject 2 never ordered")
     await office.ola.taps(await office.ola.says("/replay 2 0"), "Confirm")
     assert "Earlier, Bob: Rejected: never ordered" in office.cleo.card().text
+
+
+@pytest.mark.parametrize("meanwhile", ["nothing", "/bankfile", "/cancel 1", "/revoke 21"])
+async def test_whoever_is_making_a_transfer_hears_that_it_was_put_back_and_can_still_book_it(
+    office, meanwhile
+):
+    await says_of(office, 1, "Pay by hand")
+    await office.adam.taps(await office.adam.says("/status 1"), "Back to the queue")
+    await office.adam.taps(office.adam.got("Ola has its details")[0], "Confirm")
+    await office.adam.says(meanwhile)
+
+    await office.ola.taps(office.ola.got("don't make its transfer")[0], "Mark paid")
+    prompt = office.ola.inbox[-1].text
+    await office.ola.taps(office.ola.inbox[-1], "Confirm")
+
+    assert office.anna.endings("pay-1")[-1] == "paid"
+    warned = ["a second time" in text for text in (prompt, office.adam.inbox[-1].text)]
+    assert warned == [meanwhile == "/bankfile"] * 2
+    assert bool(office.anna.got("replaces what I told you")) == (meanwhile == "/cancel 1")
+
+
+@pytest.mark.parametrize(
+    ("command", "follows"), [("/revoke 21", "back to its approvers. Bob"), ("/cancel 1", "just end")]
+)
+async def test_back_to_the_queue_says_so_if_the_grounds_are_gone(office, command, follows):
+    file = await office.ola.says("/bankfile")
+    await office.ola.says(command)
+    await office.ola.taps(file, "Back to the queue")
+    assert follows in office.ola.inbox[-1].text
+
+
+@pytest.mark.parametrize("verdict", ["rejected", "expired"])
+async def test_a_request_that_a_statement_shows_has_no_ending_until_an_admin_has_checked(office, verdict):
+    await office.anna.says("/pay 2500 Acme GmbH")
+    await office.reads_statement(("D2500,00", "pay-2"))
+    assert "Held until an admin" in (await office.anna.says("/status 2")).text
+    await (office.bob.says("/reject 2") if verdict == "rejected" else office.waits("8d"))
+    assert (office.anna.endings("pay-2"), office.bob.cards()) == ([], [])
+
+    await office.ola.confirms(office.ola.got("pay-2 is stuck")[0], "Mark paid")
+    assert office.anna.endings("pay-2") == ["paid"]
+
+
+async def test_the_report_keeps_each_rows_own_outcome_and_approver(office):
+    rows = f"payee,account,amount\nBeta Ltd,{OTHER},20\nBeta Ltd,{OTHER},30\n"
+    await office.anna.says("/pay", document=("rows.csv", rows.encode()))
+    await office.cleo.approves("pay-2")
+    file = await office.ola.says("/bankfile")
+    await says_of(office, "pay-2-3", "Back to the queue: pay-2-3")
+    await office.ola.says("/revoke 22")
+    assert office.ola.got("pay-2-2 has already been handed over", "pay-2-3 has gone back")
+    await office.bob.says("/reject 2")
+    assert office.anna.got("queued", "1 of 2 won't go through")
+    await office.ola.confirms(file, "sent them all")
+
+    *_others, left, stopped = (await office.ola.says("/report")).file.content.decode().splitlines()
+    assert ",paid," in left and "Cleo" in left
+    assert ",stopped," in stopped and "Cleo" not in stopped
+
+
+async def test_remove_takes_off_only_the_account_that_was_listed(office):
+    listed = await office.ola.says("/payees")
+    await office.has_paid("Acme GmbH", OTHER)
+    assert "another account" in await office.ola.taps(listed, "Remove")
+    assert "on file: 1" in (await office.ola.says("/payees")).text

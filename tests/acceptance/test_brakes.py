@@ -101,3 +101,29 @@ async def test_a_brake_sent_while_the_bot_is_down_comes_before_what_is_due(offic
     await office.open()
 
     assert office.provider.charges == []
+
+
+async def test_resume_as_a_reply_about_one_payment_lets_only_that_one_through(office):
+    await office.ola.says("/pause")
+    await office.anna.says(f"/pay 2500 Acme GmbH {ACME}")
+    for card in office.bob.cards():
+        await office.bob.taps(card, "Approve")
+    await office.ola.says("/resume", reply_to=await office.ola.says("/threads"))
+    await office.ola.says("/resume", reply_to=await office.ola.says("/status 2"))
+    assert office.provider.charges == [("pay-2", "2500.00")]
+
+
+@pytest.mark.parametrize(
+    ("words", "revoked"),
+    [
+        ("21 stolen phone", True),
+        ("Bob (21)", True),
+        ("Bob", False),
+        ("21 22", False),
+        ("Bob, 22 payments", False),
+    ],
+)
+async def test_a_hurried_revoke_works_or_says_that_nobody_was_revoked(office, words, revoked):
+    await office.ola.says(f"/revoke {words}")
+    assert bool(office.ola.got("revoked every role of user 21")) == revoked
+    assert bool(office.ola.got("Nobody was revoked")) != revoked

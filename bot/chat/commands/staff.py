@@ -64,8 +64,11 @@ def people(tx: Tx, turn: Turn) -> None:
 
 
 def revoke(tx: Tx, turn: Turn) -> None:
-    if not (person_id := number(turn.args)):
-        raise turn.misuse()
+    # In a hurry, people add a reason, or copy a name with its id.
+    ids = re.findall(r"^[0-9]+(?!\S)|(?<=\()[0-9]+(?=\))", turn.args)
+    if len(re.findall("[0-9]+", turn.args)) != 1 or not ids or not (person_id := number(ids[0])):
+        nobody = _("Nobody was revoked. {command} has the ids.", command=plain("/people"))
+        raise Refusal(join([turn.misuse().text, nobody]))
     staff.revoke(tx, person_id, turn.sender_id)
     menus.sync(tx, turn.routes.commands, person_id)
 

@@ -1,12 +1,13 @@
 """The way to the bank and back: pausing, bank files and statements."""
 
+import re
 from functools import partial
 
-from bot.chat.turn import Effect, Turn, number
-from bot.engine import outbox
+from bot.chat.turn import Effect, Turn, number, text_of
+from bot.engine import outbox, threads
 from bot.engine.core import Tx
 from bot.engine.processes import BANK
-from bot.payments import bank_files, gate, pausing, repairs, statements, tables
+from bot.payments import bank_files, gate, pausing, repairs, standing, statements, tables
 from bot.payments.tables import BankFile
 from bot.store import audit
 from bot.store.shapes import Button
@@ -14,6 +15,7 @@ from flows.payment.bank.statements import read_statement
 from flows.text import Refusal, Text, _, bold, day, join, plain
 
 EARLIER_FILES = 5
+THREAD = re.compile(r"\bpay-[0-9]+\b")
 
 
 def pause(tx: Tx, turn: Turn) -> Text | None:
@@ -21,10 +23,13 @@ def pause(tx: Tx, turn: Turn) -> Text | None:
 
 
 def resume(tx: Tx, turn: Turn) -> None:
-    if not (turn.args or turn.replied(tx)):
-        return pausing.resume(tx, turn.sender_id, turn.rows[0].id, None)
-    thread, _rest = turn.subject(tx)
-    return pausing.resume(tx, turn.sender_id, turn.rows[0].id, thread)
+    """As a reply to a message about a payment, it is meant for that one, and must not release them all."""
+    replied = turn.message.reply_to_message
+    names = turn.args.split() or {*THREAD.findall(text_of(replied) if replied else "")}
+    if len(names) > 1:
+        raise Refusal(join([_("Name one thread at a time."), turn.misuse().text], " "))
+    only = next((threads.find(tx, name) for name in names if name.lower() != "all"), None)
+    pausing.resume(tx, turn.sender_id, turn.rows[0].id, only)
 
 
 async def bankfile(turn: Turn) -> Effect:
@@ -40,7 +45,10 @@ def _earlier_file(turn: Turn, tx: Tx) -> None:
         raise Refusal(_("There is no bank file {number}.", number=wanted))
     if earlier.outdated:
         raise Refusal(
-            _("A payment in file {number} is on its way again, so that file would pay twice.", number=wanted)
+            _(
+                "A payment in file {number} was taken back out of it, so that file could pay twice.",
+                number=wanted,
+            )
         )
     audit.record(
         tx, "refetched", _("Fetched bank file {number} again", number=wanted), actor_id=turn.sender_id
@@ -66,7 +74,7 @@ def _new_file(turn: Turn, ahead: bank_files.Plan | None, tx: Tx) -> None:
         ]
         for file in bank_files.latest(tx, EARLIER_FILES)
     ]
-    return turn.reply(tx, _("Nothing is waiting for the bank."), buttons=again)
+    return turn.reply(tx, join([_("Nothing is waiting for the bank."), standing.held(tx)]), buttons=again)
 
 
 def _send_file(tx: Tx, turn: Turn, file: BankFile, advice: Text) -> None:

@@ -36,7 +36,12 @@ async def payees(turn: Turn) -> Effect:
     rows = sorted(found, key=lambda row: row.name.casefold())[page * PAYEES_PAGE :]
     lines = [join([row.name, spaced(row.account), day(row.approved_at)], " · ") for row in rows[:PAYEES_PAGE]]
     buttons: Keyboard = [
-        [{"label": _("🗑 Remove {name}", name=row.name[:24]), "action": f"unlist:{row.payee_hash}"}]
+        [
+            {
+                "label": _("🗑 Remove {name}", name=row.name[:24]),
+                "action": f"unlist:{row.payee_hash}:{row.account_hash[:16]}",
+            }
+        ]
         for row in rows[:PAYEES_PAGE]
     ]
     text = join([bold(_("Payees on file: {count}", count=len(found))), *lines])
@@ -45,5 +50,6 @@ async def payees(turn: Turn) -> Effect:
 
 
 def unlist(tx: Tx, turn: Turn) -> Text:
-    turn.redraw(tx, removed := register.remove(tx, turn.args, turn.sender_id))
+    payee_hash, _colon, listed = turn.args.partition(":")
+    turn.redraw(tx, removed := register.remove(tx, payee_hash, listed, turn.sender_id))
     return removed

@@ -54,8 +54,14 @@ def loose_end(story):
     if story.ending in (None, "queued"):
         return "never ended", f"was last heard of as {story.messages[-1].first_text[:60]!r}"
     # A repeated card can be one that the bot died too soon to learn of.
+    # The copy that follows it has no buttons from the start, if the question was settled in between.
+    closed = {(m.chat_id, m.text.partition("\n")[0]) for m in story.messages if not m.keyboard}
     held = {(question_on(m), m.chat_id) for m in story.messages if question_on(m)}
-    if any(all(card.keyboard for card in story.cards(*copies)) for copies in held):
+    copies = (story.cards(*one) for one in held)
+    if any(
+        all(c.keyboard and (c.chat_id, c.text.partition("\n")[0]) not in closed for c in cards)
+        for cards in copies
+    ):
         return "card left open", "has ended, and an approver's every card still has buttons"
     return None
 
