@@ -90,14 +90,14 @@ class Job:
         self._link, self._number, self._budget = link, number, budget
         self._counting = threading.Lock()
         self.begun: list[str] = []
-        self.over: running.OverLimit | None = None  # kept, since a node may catch it
+        self.over: running.GraphOverLimit | None = None  # kept, since a node may catch it
         self.hopeless: BaseException | None = None  # LangGraph raises only one of parallel nodes' errors
 
     def begin(self, node: NodeRun) -> Future[wire.Packed | None]:
         with self._counting:
             try:
                 self._budget.begin(node)
-            except running.OverLimit as error:
+            except running.GraphOverLimit as error:
                 self.over = self.over or error
         if self.over:
             raise self.over
@@ -117,7 +117,7 @@ class Job:
         with self._counting:
             try:
                 self._budget.store(len(arguments[1]))
-            except running.OverLimit as error:
+            except running.GraphOverLimit as error:
                 self.over = self.over or error
                 raise
         call, reply = self._link.new_call()

@@ -4,7 +4,7 @@ import dis
 from collections.abc import Sequence
 
 from bot.engine.core import Graph
-from bot.engine.nodes.running import OverLimit, is_hopeless
+from bot.engine.nodes.running import GraphOverLimit, is_hopeless
 from bot.engine.nodes.wire import Failure
 from flows.text import Part, Refusal
 
@@ -13,7 +13,7 @@ WORDS_LIMIT = 2000
 
 def failure_of(error: BaseException, graph: "Graph | None", begun: Sequence[str]) -> Failure:
     """`begun` are the nodes that this run has begun."""
-    if isinstance(error, OverLimit):
+    if isinstance(error, GraphOverLimit):
         return Failure("limit", error.text, nodes=error.nodes)
     if graph and isinstance(error, KeyError) and error.args:
         harmless = not begun or (len(begun) == 1 and _had_called_nothing(graph, begun[0], error))

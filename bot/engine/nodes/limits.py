@@ -4,29 +4,29 @@ from collections import defaultdict
 
 from bot.config import CustomFlow as Entry
 from bot.engine.langgraph_patches import NodeRun
-from bot.engine.nodes.running import OverLimit
+from bot.engine.nodes.running import GraphOverLimit
 from flows.text import Text, _, join
 
 MB = 2**20
 STATES_PER_TURN = 16  # all the checkpoints between two questions may hold this many of the largest state
 
 
-def _over(what: Text, key: str, nodes: str = "") -> OverLimit:
+def _over(what: Text, key: str, nodes: str = "") -> GraphOverLimit:
     advice = _("Mend the graph, or raise {key} for this flow in signoff.toml.", key=key)
-    return OverLimit(join([what, advice], " "), nodes)
+    return GraphOverLimit(join([what, advice], " "), nodes)
 
 
-def too_slow(entry: Entry, nodes: str) -> OverLimit:
+def too_slow(entry: Entry, nodes: str) -> GraphOverLimit:
     return _over(_("It ran past the time limit of {limit} s.", limit=f"{entry.timeout:g}"), "timeout", nodes)
 
 
-def too_hungry(entry: Entry, nodes: str = "") -> OverLimit:
+def too_hungry(entry: Entry, nodes: str = "") -> GraphOverLimit:
     what = _("It ran out of memory, whose limit is {limit} MB.", limit=entry.max_memory_mb)
     return _over(what, "max_memory_mb", nodes)
 
 
 class Budget:
-    """The steps and bytes that one run of a graph has used. Each method raises OverLimit."""
+    """The steps and bytes that one run of a graph has used. Each method raises GraphOverLimit."""
 
     def __init__(self, entry: Entry) -> None:
         self._entry = entry

@@ -18,7 +18,7 @@ from bot.engine.core import Run
 from bot.engine.custom.binding import Watch
 from bot.engine.langgraph_patches import VERBATIM
 from bot.engine.nodes import forks, limits, relay, wire
-from bot.engine.nodes.running import Given, OverLimit, check_may_go_on
+from bot.engine.nodes.running import Given, GraphOverLimit, check_may_go_on
 from bot.engine.position import config_for
 from bot.store.checkpoints import Checkpointer
 from bot.store.transaction import current_claim
@@ -230,6 +230,6 @@ def _finish(job: _Job, result: Watch | wire.Failure | None) -> None:
     elif isinstance(result, Watch):
         job.done.set_result(result)
     elif result.kind == "limit":
-        job.done.set_exception(OverLimit(join([result.cause]), result.nodes))
+        job.done.set_exception(GraphOverLimit(join([result.cause]), result.nodes))
     else:
         job.done.set_exception(GraphFailed(result))

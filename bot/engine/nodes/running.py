@@ -32,7 +32,7 @@ class Stopped(Exception):
     """The thread is being cancelled, so no further node may begin."""
 
 
-class OverLimit(Stuck):
+class GraphOverLimit(Stuck):
     def __init__(self, text: Text, nodes: str = "") -> None:
         super().__init__(text)
         self.nodes = nodes

@@ -17,7 +17,7 @@ from bot.engine.custom.inputs import fields_of
 from bot.engine.node_threads import calls_returned, node_calls
 from bot.engine.nodes.pool import Pool
 from bot.engine.nodes.process import Died, Displaced, GraphFailed
-from bot.engine.nodes.running import OverLimit, Stopped, is_hopeless
+from bot.engine.nodes.running import GraphOverLimit, Stopped, is_hopeless
 from bot.engine.run import outcomes
 from bot.engine.run.invoking import Invoker
 from bot.engine.run.outcomes import Outcome
@@ -85,7 +85,9 @@ async def _count_after_cut_off(run: Run) -> None:
     limit = outcomes.attempt_limit(run.engine.settings, run.engine.config, thread)
     limit = limit if flow and flow.is_custom else max(limit, BUILT_IN_CUT_OFFS)
     if thread.attempts >= limit:
-        raise OverLimit(_("The bot stopped while it ran, and its limit of attempts is {limit}.", limit=limit))
+        raise GraphOverLimit(
+            _("The bot stopped while it ran, and its limit of attempts is {limit}.", limit=limit)
+        )
     if thread.attempts > 1:  # if all began at once, the innocent would be cut off as often as the guilty
         await asyncio.sleep(random.uniform(0, STAGGER_S))
     await run.write(lambda tx, current: outcomes.count_attempt(tx, thread))
@@ -107,10 +109,10 @@ async def _run_graph(pool: Pool, run: Run, asked: Sequence[Question]) -> Outcome
 
 async def _failure(run: Run, error: BaseException) -> Outcome:
     thread, flow, state = run.thread, run.engine.flows.get(run.thread.flow), None
-    if isinstance(error, OverLimit | Died):
+    if isinstance(error, GraphOverLimit | Died):
         # Its state isn't read: that runs the reducers, which may be what hung or crashed.
         log.warning("%s: %s", thread.id, Reader().show(error.text))
-        return outcomes.Failed(error.text, error.nodes, final=isinstance(error, OverLimit))
+        return outcomes.Failed(error.text, error.nodes, final=isinstance(error, GraphOverLimit))
     try:
         state = await position.latest(flow, thread) if flow else None
     except Exception:
