@@ -1,0 +1,1 @@
+"""The money machine. docs/benchmarks.md describes it."""

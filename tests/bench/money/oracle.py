@@ -1,0 +1,139 @@
+"""Judges what the bot did and said by the model and the bank. It sees only what people see."""
+
+import csv
+import re
+from decimal import Decimal
+
+from tests.bench.money.model import FAILED, OUT, require
+
+ENDING = re.compile(r"(pay-\d+) \S+ (paid|queued|done|rejected|declined|cancelled|expired)\b")
+APPROVAL_TIMEOUT_S = 7 * 86400
+
+
+class Oracle:
+    def __init__(self, model, bank, counts):
+        self.model, self.bank, self.counts = model, bank, counts
+
+    def counted_on(self, row):
+        """The orders for it that move money, and that the bot has no excuse not to know of."""
+        return [order for order in self.bank.of(row.payment.reference) if order.live and not order.blame]
+
+    def handed_over(self, handover):
+        payment, way, key, order = handover
+        row = self.model.rows[payment.reference]
+        require(payment == row.payment, f"no grounds: {payment} left, but the request is {row.payment}")
+        require(not (why := self.model.why_not(row)), f"no grounds: {payment.reference} left though {why}")
+        for earlier in self.bank.of(payment.reference):
+            repeat = not order and (earlier.way, earlier.key) == (way, key)
+            if earlier.live and earlier is not order and not repeat:
+                require(earlier.blame, f"paid twice: {payment.reference} by {way}, after {earlier}")
+                self.counts[f"second payment, through {earlier.blame}"] += bool(order)
+        row.outcome, row.said_paid = OUT[0], False
+        self.counts[f"left by {way}"] += bool(order)
+        self.counts["left unasked"] += bool(order and not row.grounds.signers)
+        self.counts["left through a pause"] += bool(order and self.model.paused)
+        self.counts["left after a replay or fork"] += bool(order and row.request.forkers)
+
+    def tapped_card(self, screen, thread, answer, names):
+        """An Approve, Reject or Confirm button was answered."""
+        request = self.model.requests[thread]
+        stale = screen.step < request.news_at
+        self.counts["stale tap refused"] += "nothing was decided" in answer
+        if not answer.startswith(("Not counted yet", "Your approval of", "✅", "❌")) or "already" in answer:
+            return
+        require(not stale, f"stale card: a tap counted on the card of {thread} from step {screen.step}")
+        if answer.startswith("❌"):
+            self.model.stop(request, "rejected")
+        elif not answer.startswith("Not counted yet"):
+            absent = re.search(rf"{screen.person.name} for (?:user )?(\w+)", answer)
+            seat = names.get(absent[1]) or int(absent[1]) if absent else screen.person.id
+            self.model.signed(request, screen.person.id, seat)
+            self.counts["signed as a delegate"] += bool(absent)
+            if answer.startswith("✅"):
+                self.counts["approved by several"] += len(request.signatures) > 1
+                self.model.approved(request)
+
+    def admin_said(self, paid, rows, orders):
+        """A confirmed word. `orders` are those that it was about. If it is false, the admin takes the blame."""
+        for row in rows:
+            row.said_paid = paid
+        for order in orders:
+            if paid:
+                order.blame = None
+            elif order.live:
+                order.blame = "an admin's false word"
+                self.counts["false word"] += 1
+
+    def statement_read(self, bookings):
+        for _number, order, is_debit, _day in bookings:
+            row = self.model.rows[order.payment.reference]
+            # A debit of another amount says nothing about what is with the bank now.
+            if is_debit and not order.debit_shown and (order.payment.amount == row.payment.amount or not row.out):
+                self.counts["statement showed what the bot didn't know"] += bool(order.blame)
+                order.blame = None
+            order.debit_shown |= is_debit
+            order.return_shown |= not is_debit
+
+    def seems_paid(self, row):
+        orders = self.bank.of(row.payment.reference)
+        went = (o.state == "done" or (o.state == "returned" and not o.return_shown) for o in orders)
+        return row.said_paid or any(went)
+
+    def read_books(self, sheet):
+        lines = {line["Reference"]: line for line in csv.DictReader(sheet.decode("utf-8-sig").splitlines())}
+        require(lines.keys() == self.model.rows.keys(), f"wrong books: they list {[*lines]}")
+        for reference, row in self.model.rows.items():
+            line, before = lines[reference], row.outcome
+            booked = (Decimal(line["Amount"]), line["Payee"], line["Account"].replace(" ", ""))
+            require(booked == row.payment[1:], f"wrong books: {reference} is {row.payment}, not {booked}")
+            row.outcome = line["Outcome"]
+            if before == "declined" and row.outcome in ("queued", "paid"):
+                self.model.revived(row)
+            if row.outcome == "paid":
+                require(self.seems_paid(row), f"wrong books: {reference} is paid, but no money left")
+            elif row.outcome in FAILED:
+                # A debit that a statement showed for a stopped payment waits for an admin to book it.
+                live = [order for order in self.counted_on(row) if not order.debit_shown]
+                require(not live, f"wrong books: {reference} is {row.outcome}, but the bank has {live}")
+        self.model.take_back()
+
+    def told_ending(self, person_id, text):
+        if not (match := ENDING.match(text)) or person_id != self.model.requests[match[1]].requester:
+            return
+        request, word = self.model.requests[match[1]], match[2]
+        paid = [self.seems_paid(row) for row in request.rows]
+        nothing_left = not any(map(self.counted_on, request.rows))
+        true = {
+            "paid": all(paid),
+            "done": any(paid) and any(row.outcome != "paid" for row in request.rows),
+            "queued": any(row.grounds or row.out for row in request.rows),
+            "declined": nothing_left and any(row.outcome in FAILED[:2] for row in request.rows),
+            "cancelled": nothing_left and "cancelled" in request.stopped,
+            "rejected": nothing_left and "rejected" in request.stopped,
+            "expired": nothing_left and self.model.clock() - request.asked_at >= APPROVAL_TIMEOUT_S - 60,
+        }
+        require(true[word], f"untruth: the requester was told {text!r}")
+        request.told = word
+        self.counts[f"told {word}"] += 1
+
+    def told_admin(self, text):
+        for thread in re.findall(r"(pay-\d+) has gone back to its approvers", text):
+            request = self.model.requests[thread]
+            gone = (not row.grounds or row.grounds.why_gone() for row in request.rows)
+            require(any(gone), f"untruth: {thread} went back to its approvers, though its grounds hold")
+            self.model.asked_again(request, [row for row in request.rows if row.in_hand])
+            self.counts["fresh card"] += 1
+
+    def closed(self):
+        """Everything was finished off honestly, so the books, the bank and the requesters must agree."""
+        for reference, row in self.model.rows.items():
+            require(row.outcome in ("paid", *FAILED), f"never ended: {reference} is {row.outcome}")
+            done = [order for order in self.bank.of(reference) if order.state == "done"]
+            if all(order.payment.amount == row.payment.amount for order in done):
+                agree = bool(done) == (row.outcome == "paid")
+                require(agree, f"wrong books: {reference} is {row.outcome}, and the bank has {done}")
+        for request in self.model.requests.values():
+            paid = {row.outcome == "paid" for row in request.rows}
+            words = ("done",) if len(paid) > 1 else ("paid",) if True in paid else FAILED
+            heard = request.told in words or request.unheard
+            require(heard, f"untruth: the last word on {request.id} was {request.told}, not {words}")
