@@ -9,14 +9,14 @@ from bot.engine import threads as thread_life
 from bot.engine.core import Tx
 from bot.payments import moves
 from bot.payments.tables import payments
-from bot.store.tables import Thread, threads
+from bot.store.tables import Thread, audit, threads
 from bot.store.transaction import Transaction
 from bot.store.vault import Vault
 from flows.payment.amounts import to_minor
 from flows.payment.ledger import FATES, STATES, Entry
 from flows.payment.names import invoice_key, loose_key
 from flows.payment.payment import Payment, fields, typed_payee
-from flows.text import Text, join
+from flows.text import Text, _, join
 
 # Needs a join with the payment's thread.
 _CUT_SHORT = and_(
@@ -66,7 +66,15 @@ def reopen_entries(tx: Tx, entries: Sequence[Entry], by_row: Mapping[int, Paymen
     """For a replay or fork."""
     afresh = dict.fromkeys(("registers", "debited", "withdrawn", "on_word"), False)
     moves.move(tx, entries, "new", created_at=tx.now, **afresh, **_UNAPPROVED)
-    tx.update_all(payments, "reference", {e.reference: unsent(tx.vault, by_row[e.row]) for e in entries})
+    changes = {e.reference: unsent(tx.vault, by_row[e.row]) | _past(e, by_row[e.row]) for e in entries}
+    tx.update_all(payments, "reference", changes)
+
+
+def _past(entry: Entry, revised: Payment) -> dict[str, object]:
+    """Statements may yet show its earlier transfers, which look like the next unless the amount differs."""
+    if (revised["amount"], revised["currency"]) != (entry.payment["amount"], entry.payment["currency"]):
+        return {"net_debits": 0, "resent": False}
+    return {"net_debits": entry.net_debits, "resent": entry.resent or entry.on_word}
 
 
 def where(tx: Transaction, *conditions: ColumnElement[bool], limit: int | None = None) -> list[Entry]:
@@ -86,5 +94,7 @@ def reset(tx: Tx, thread: Thread, unsent: Sequence[Entry], why: Text) -> None:
     """They start again at their checks, under their old keys, and need approval. `why` goes on their card."""
     moves.move(tx, unsent, "new", moves.Cause("reopened", how=why), **_UNAPPROVED)
     state = graph_state({entry.row: entry.payment for entry in entries(tx, thread.id)})
-    warning = join([why, thread.branch_note if thread.forkers else None], ". ")
+    trips = sorted(tx.find(audit, thread_id=thread.id, event="travel"), key=lambda row: row.id)
+    forked = (_("By {name}: {change}", name=tx.people.name(t.actor_id), change=t.detail) for t in trips[-1:] if t.actor_id)
+    warning = join([why, *forked], ". ")
     thread_life.restart(tx, thread, input=thread.given | state, branch_note=warning, travel=None)

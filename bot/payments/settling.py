@@ -142,7 +142,7 @@ def mark_not_sent(tx: Tx, entries: Sequence[Entry], admin_id: int) -> None:
 def requeue(tx: Tx, entries: Sequence[Entry], admin_id: int) -> None:
     cause = Cause("requeued", admin_id, _("after the bank refused it"))
     afresh = {"bank_file": None, "taken_by": None, "on_word": True, "let_through": False}
-    moves.move(tx, entries, "queued", cause, **afresh)
+    moves.move(tx, entries, "queued", cause, resent=True, **afresh)
     for entry in entries:
         if entry.state == "by_hand" and entry.taken_by and entry.taken_by != admin_id:
             stop = _(
@@ -185,6 +185,11 @@ def hold(tx: Tx, entries: Sequence[Entry], why: Text, admin_id: int) -> None:
         thread = tx.one(tables.threads, id=thread_id)
         questions.note(tx, thread, "held", _("Held: {why}", why=why), by=admin_id)
         questions.warn(tx, thread_id, why)
-        advice, buttons = repairs.offer(tx, thread)
-        alarm = join([bold(_("🛑 {thread} is held", thread=thread_id)), thread.title, why, advice])
-        outbox.tell(tx, tx.people.admins, alarm, thread_id=thread_id, buttons=buttons)
+        ask_admins(tx, thread_id, _("🛑 {thread} is held", thread=thread_id), why)
+
+
+def ask_admins(tx: Tx, thread_id: str, heading: Text, why: Text) -> None:
+    thread = tx.one(tables.threads, id=thread_id)
+    advice, buttons = repairs.offer(tx, thread)
+    alarm = join([bold(heading), thread.title, why, advice])
+    outbox.tell(tx, tx.people.admins, alarm, thread_id=thread_id, buttons=buttons)

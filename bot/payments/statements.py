@@ -32,6 +32,8 @@ KINDS = {
     "credit": _("Credits, ignored"),
 }
 NOTABLE = ("corrected", "returned", "mismatched", "unmatched")
+SETTLED_BY_A_STATEMENT = (*OUT_OF_REACH, "queued", "declined", "returned")
+WHICH_CAME_BACK = _("it went out more than once, and I can't tell which transfer came back")
 
 Marks: TypeAlias = Mapping[tuple[StatementEntry, str], tuple[str, str, str]]  # by entry and a reference in it
 
@@ -64,6 +66,7 @@ class _Matcher:
         self._stored = {seen.entry_hash for seen in _among(tx, statement_entries, "entry_hash", hashes)}
         self._seen = set(self._stored)
         self._states: dict[str, State] = {}  # those that change, by reference
+        self._net: dict[str, int] = {}  # debits less returns, likewise
         self._debits: dict[str, date | None] = {}
         self._suspects: dict[str, Entry] = {}  # debited, though they never left through us
 
@@ -80,71 +83,96 @@ class _Matcher:
         if itself in self._seen or (in_other_format in self._seen and booking not in self._seen):
             self._seen |= {itself, booking}
             return Finding(entry, "seen")
-        state = self._states.get(row.reference, row.state)
-        if problem := self._problem(entry, known, state):
-            unsent = [one for one in known if one.state in STOPPABLE and one.reference not in self._states]
-            exact = len(known) == 1 and _same_amount(entry, row)
-            if entry.debit and (unsent or (exact and state == "void")):
+        if problem := _mismatch(entry, known):
+            if entry.debit and (unsent := [one for one in known if self._state(one) in STOPPABLE]):
                 self._seen |= {itself, booking}  # or reading it again would undo an admin's decision
                 self._suspects |= {one.reference: one for one in unsent}
-                self._debits |= {row.reference: entry.booked} if exact else {}
             return Finding(entry, "mismatched", join([row.reference, problem], ": "))
         self._seen |= {itself, booking}
-        if entry.returned and state != "returned":
-            self._states[row.reference] = "returned"
-        elif not entry.returned:
-            self._debits[row.reference] = entry.booked
-            if state not in ("paid", "returned"):
-                self._states[row.reference] = "paid"
-        if state == "declined" and not entry.returned:
-            return Finding(entry, "corrected", _("{reference} has left after all", reference=row.reference))
-        return Finding(entry, "returned" if entry.returned else "matched", join([row.reference]))
+        # Statements come in any order, and a payment can go out again. Only the sum says where its money is.
+        net = self._net[row.reference] = self._net.get(row.reference, row.net_debits) + (
+            -1 if entry.returned else 1
+        )
+        kind, remark = self._returned(row, net) if entry.returned else self._debited(row, net, entry.booked)
+        return Finding(entry, kind, remark if kind == "corrected" else join([row.reference, remark], ": "))
 
-    def _problem(self, entry: StatementEntry, known: list[Entry], state: str) -> Text | None:
-        row, payment = known[0], known[0].payment
-        if len(known) > 1:
-            return _("it names several payments")
-        if not _same_amount(entry, row):
-            amount = money(payment["amount"], payment["currency"])
-            return (
-                _("ours is for {amount}", amount=amount)
-                if state in STOPPABLE
-                else _("we sent {amount}", amount=amount)
-            )
-        if entry.account and entry.debit and entry.account != payment["account"]:
-            return _("the account differs")
-        if entry.debit and (row.debited or row.reference in self._debits):
-            return _("it was debited before, so check for a second transfer")
-        if state not in (*OUT_OF_REACH, "queued", "declined", "returned") and not row.held:
-            return _("we have it as: {state}", state=STATES[state])
-        return None
+    def _state(self, row: Entry) -> State:
+        return self._states.get(row.reference, row.state)
+
+    def _debited(self, row: Entry, net: int, booked: date | None) -> tuple[str, Text | None]:
+        state = self._state(row)
+        if net <= 0:
+            earlier = _("this is the transfer that came back")
+            return ("matched", None) if state == "returned" else ("mismatched", earlier)
+        self._debits.setdefault(row.reference, booked)
+        if state not in SETTLED_BY_A_STATEMENT and not row.held:
+            if state in STOPPABLE:
+                self._suspects[row.reference] = row
+            return "mismatched", _("we have it as: {state}", state=STATES[state])
+        if state != "paid":
+            self._states[row.reference] = "paid"
+        if net > 1:
+            return "mismatched", _("it was debited before, so check for a second transfer")
+        if state == "declined":
+            return "corrected", _("{reference} has left after all", reference=row.reference)
+        return "matched", None
+
+    def _returned(self, row: Entry, net: int) -> tuple[str, Text | None]:
+        state = self._state(row)
+        if net > 0:
+            return "returned", _("it was debited more than once, and not all of that has come back")
+        self._debits.pop(row.reference, None)
+        if state not in SETTLED_BY_A_STATEMENT and not row.held:
+            return "mismatched", _("we have it as: {state}", state=STATES[state])
+        if row.resent and row.state in OUT_OF_REACH:
+            self._states[row.reference] = "doubt" if row.state == "paid" else row.state
+            return "mismatched", WHICH_CAME_BACK
+        self._states[row.reference] = "returned"
+        return "returned", None
 
     def write(self, admin_id: int) -> None:
         tx = self._tx
         tx.insert_all(statement_entries, [{"entry_hash": mark} for mark in self._seen - self._stored])
-        changes: dict[tuple[State, float | None, bool, bool], list[Entry]] = defaultdict(list)
-        for reference in sorted(self._states.keys() | self._debits.keys()):
-            row = self._rows[reference]
-            state = self._states.get(reference, row.state)
+        changes: dict[tuple[State, float | None, int, bool], list[Entry]] = defaultdict(list)
+        for reference, net in sorted(self._net.items()):
+            state = self._state(row := self._rows[reference])
             paid_at = self._booked_at(row) if state == "paid" else None
-            changes[
-                state, paid_at, row.debited or reference in self._debits, reference in self._states
-            ].append(row)
-        for (state, paid_at, debited, is_news), rows in changes.items():
+            changes[state, paid_at, net, state != row.state].append(row)
+        for (state, paid_at, net, is_news), rows in changes.items():
             cause = moves.Cause(
                 "settled" if is_news else audit.BOOKKEEPING, admin_id, _("by a bank statement")
             )
-            moves.move(tx, rows, state, cause, paid_at=paid_at, debited=debited, held=False, on_word=False)
-        suspects = [row for name, row in self._suspects.items() if name not in self._states]
+            settled = {"held": False, "on_word": False} if is_news or state == "paid" else {}
+            moves.move(tx, rows, state, cause, paid_at=paid_at, net_debits=net, debited=net > 0, **settled)
+        moved = [row for (*_change, is_news), rows in changes.items() if is_news for row in rows]
+        suspects = [row for row in self._suspects.values() if self._state(row) == row.state]
         settling.hold(tx, suspects, _("A bank statement shows a debit with its reference"), admin_id)
-        standing.carry_on(tx, [self._rows[reference] for reference in self._states])
+        for thread_id in dict.fromkeys(row.thread_id for row in moved if self._state(row) == "doubt"):
+            settling.ask_admins(tx, thread_id, _("❓ {thread} may not have arrived", thread=thread_id), WHICH_CAME_BACK)
+        standing.carry_on(tx, moved)
 
     def _booked_at(self, row: Entry) -> float:
         """The books go by the bank's date, whenever the statement is read, if that date is possible."""
-        if not (booked := self._debits[row.reference]):
+        if row.debited and row.paid_at:
+            return row.paid_at
+        if not (booked := self._debits.get(row.reference)):
             return self._tx.now
         noon = datetime.combine(booked, time(12), self._tx.settings.timezone).timestamp()
         return min(max(noon, float(row.created_at)), self._tx.now)
+
+
+def _mismatch(entry: StatementEntry, known: list[Entry]) -> Text | None:
+    row, payment = known[0], known[0].payment
+    if len(known) > 1:
+        return _("it names several payments")
+    if not _same_amount(entry, row):
+        amount = money(payment["amount"], payment["currency"])
+        if row.state in STOPPABLE:
+            return _("ours is for {amount}", amount=amount)
+        return _("we sent {amount}", amount=amount)
+    if entry.account and entry.debit and entry.account != payment["account"]:
+        return _("the account differs")
+    return None
 
 
 def _among(tx: Tx, table: Records[R], column: str, values: Sequence[str]) -> Iterator[R]:

@@ -55,9 +55,9 @@ MOVES: dict[State, set[State]] = {
     "queued": {"filed", "by_hand", "void", *_AFTER_A_RECOVERY},
     "filed": {"queued", "paid", "declined", "returned"},
     "by_hand": {"queued", "declined", *_AFTER_A_RECOVERY},
-    "paid": {"returned", "declined", "queued"},  # the last two correct an admin's word
+    "paid": {"returned", "doubt", "declined", "queued"},  # the last two correct an admin's word
     "declined": {"new", "queued", "paid", "returned"},
-    "returned": {"new"},
+    "returned": {"new", "paid"},
     "void": {"new", "paid", "returned"},
 }
 WAYS_OUT = ("unknown", "filed", "by_hand")  # only the gate moves a payment to these
@@ -111,6 +111,8 @@ class Entry(NamedTuple):
     registers: bool = False  # its approval puts the account on file
     held: bool = False  # a recovery or a statement suggests that it has left, and an admin must check
     debited: bool = False  # a statement has shown it
+    net_debits: Annotated[int, "small"] = 0  # those of its amount that statements have shown, less returns
+    resent: bool = False  # sent again on an admin's word, so a return may be an earlier transfer's
     on_word: bool = False  # an admin said that it left, or that it didn't, and that can be corrected
     withdrawn: bool = False  # cancelled while out of reach, so it never goes out again
     let_through: bool = False  # the present pause

@@ -32,7 +32,7 @@ def main():
             except Exception as error:
                 failed.append(seed)
                 traceback.print_exception(error, file=sys.stdout)
-                print(f"FAILED with --steps 1 --seed {seed}: {error}", flush=True)
+                print(f"FAILED with --steps 1 --seed {seed}: {error!r}", flush=True)
             print(f"seed {seed}: {counts['steps']} steps so far", file=sys.stderr)
             if counts["steps"] >= options.steps or (failed and not options.keep_going):
                 break

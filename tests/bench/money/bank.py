@@ -12,6 +12,7 @@ from aiohttp import web
 from bot.demo import provider
 from bot.demo.loopback import hang_up
 
+OUTSIDE = "a payment outside the bot"
 KEY_MEMORY_S = 25 * 3600  # a little more than the manual asks of a provider
 
 

@@ -1,5 +1,7 @@
 """What happens to the office: the bank's work, faults, restarts and the passing of time."""
 
+from tests.bench.money.bank import OUTSIDE
+
 HOUR_S = 3600
 DAY_S = 24 * HOUR_S
 LONGEST_S = 18 * DAY_S  # so that the closing's days still fall in the same month
@@ -17,7 +19,8 @@ async def bank_works(world):
 
 
 async def bank_returns(world):
-    if done := world.bank.having("done"):
+    """Only what the bot sent: it can't tell the return of someone else's transfer from that of its own."""
+    if done := [order for order in world.bank.having("done") if order.way != "outside"]:
         world.bank.settle(order := world.dice.choice(done[-4:]), "returned")
         world.counts["returned by the bank"] += 1
         await world.happens(f"The bank returns {order.payment.reference}")
@@ -27,7 +30,7 @@ async def paid_outside(world):
     rows = [row for row in world.model.rows.values() if row.in_hand]
     if rows := [row for row in rows if not any(order.live for order in world.bank.of(row.payment.reference))]:
         order = world.bank.take(world.dice.choice(rows[-5:]).payment, "outside")
-        order.blame = "a payment outside the bot"
+        order.blame = OUTSIDE
         world.bank.settle(order, "done")
         world.counts["paid outside the bot"] += 1
         await world.happens(f"Someone pays {order.payment.reference} outside the bot")

@@ -1,5 +1,6 @@
 """Who may be paid: the manual's "When money may leave" and "The payee register", and nothing of the bot's."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from tests.bench.money.bank import Payment
@@ -16,7 +17,9 @@ UNSETTLED = (
     "taken for a transfer by hand",
 )
 OUT = (*UNSETTLED, "paid", "returned by the bank")
-FAILED = ("declined", "returned by the bank", "rejected", "cancelled", "expired")
+LEFT = OUT[2:]
+UNDONE = ("declined", "rejected", "cancelled", "expired", "stopped")
+FAILED = ("declined", "returned by the bank", "rejected", "cancelled", "expired", "stopped")
 
 
 class Violation(Exception):
@@ -34,6 +37,8 @@ class Row:
     payment: Payment
     grounds: "Grounds | None" = None
     outcome: str = "awaiting approval"  # as the books last had it, or as a handover implies
+    vouches: bool | None = None  # its card asks about the account too; None until it has a card
+    card_shows: "Filing | None" = None
     said_paid: bool = False  # by an admin, whether or not it is true
 
     @property
@@ -58,6 +63,9 @@ class Request:
     told: str | None = None  # its latest ending word
     unheard: bool = False  # its requester was revoked, and may have missed an ending
 
+    def unsign(self, *people):
+        self.signatures = {by: seat for by, seat in self.signatures.items() if not {by, seat} & {*people}}
+
 
 @dataclass(eq=False)
 class Grounds:
@@ -65,13 +73,10 @@ class Grounds:
     signers: set[int]  # none if the policy let it go unasked
     rests_on: "Filing | None" = None
     lost: str | None = None
+    withdrawn: bool = False
 
     def why_gone(self):
-        if self.lost or not (filing := self.rests_on) or self in filing.grounds:
-            return self.lost
-        if filing.fallen:
-            return "the approval that put its account on file has fallen"
-        return "whoever put its account on file was revoked" if filing.doubted and not self.signers else None
+        return self.lost or self.rests_on.why_not(unasked=not self.signers)
 
 
 @dataclass(eq=False)
@@ -80,14 +85,17 @@ class Filing:
 
     account: str
     grounds: list[Grounds]
+    retired: bool = False  # or removed
+    taken_back: bool = False
     doubted: bool = False  # one of its signers was revoked since
+    disowned: bool = False  # that, or its requester was revoked
 
-    @property
-    def fallen(self):
-        return not any(
-            one.row.grounds is one and (one.row.out or (one.row.in_hand and not one.lost))
-            for one in self.grounds
-        )
+    def why_not(self, unasked):
+        if self.retired or self.taken_back:
+            return "its account is off file"
+        if self.disowned and not any(one.row.outcome in LEFT for one in self.grounds):
+            return "the approval that put its account on file has lost its grounds"
+        return "whoever put its account on file was revoked" if self.doubted and unasked else None
 
 
 class Model:
@@ -96,7 +104,7 @@ class Model:
         self.step = 0
         self.requests = {}
         self.rows = {}
-        self.on_file = {}  # by payee
+        self.filings = defaultdict(list)  # by payee, oldest first
         self.revoked = set()
         self.delegates = {}  # by the absent person: who stands in, and until when
         self.paused = False
@@ -111,17 +119,20 @@ class Model:
             for row, filing in zip(request.rows, filings, strict=True):
                 row.grounds = Grounds(row, set(), filing)
 
+    def on_file(self, payee):
+        return next((filing for filing in reversed(self.filings[payee]) if not filing.taken_back), None)
+
     def _trusted(self, payment):
-        filing = self.on_file.get(payment.payee)
-        return filing if filing and filing.account == payment.account and not filing.doubted else None
+        filing = self.on_file(payment.payee)
+        return filing if filing and filing.account == payment.account and not filing.why_not(True) else None
 
     def signed(self, request, signer, seat):
         barred = {request.requester, *request.forkers, *self.revoked}
-        barred |= {*request.signatures, *request.signatures.values()}
         require(not {signer, seat} & barred, f"wrong signer: {signer} for {seat} on {request.id}")
         delegate, until = self.delegates.get(seat, (None, 0))
         stands_in = delegate == signer and self.clock() < until
         require(seat == signer or stands_in, f"wrong signer: {signer} doesn't stand in for {seat}")
+        request.unsign(signer, seat)  # each person counts once
         request.signatures[signer] = seat
 
     def approved(self, request):
@@ -134,50 +145,51 @@ class Model:
         for row in rows:
             row.grounds = Grounds(row, {*seats, *request.signatures})
         request.signatures = {}
-        self.take_back()
-        self._file(rows)
-
-    def _file(self, rows):
+        for payee, account in {row.payment[2:] for row in rows if row.vouches}:
+            for filing in self.filings[payee]:
+                filing.retired |= filing.account != account
+            self.filings[payee].append(Filing(account, [r.grounds for r in rows if r.payment.payee == payee]))
         for row in rows:
-            _reference, _amount, payee, account = row.payment
-            if not self._trusted(row.payment):
-                if payee not in self.on_file or self.on_file[payee].account != account:
-                    self._off_file(payee, lambda other, new=account: other != new, "its account was retired")
-                self.on_file[payee] = Filing(account, [r.grounds for r in rows if r.payment.payee == payee])
-            row.grounds.rests_on = self.on_file[payee]
+            row.grounds.rests_on = self.on_file(row.payment.payee)
+            require(row.grounds.rests_on, f"stale card: {request.id} was approved for an account off file")
 
     def removed(self, payee):
-        if filing := self.on_file.pop(payee, None):
-            self._off_file(payee, lambda account: account == filing.account, "its account was removed")
-
-    def _off_file(self, payee, is_off, why):
-        for row in self.rows.values():
-            if row.payment.payee == payee and is_off(row.payment.account):
-                if row.grounds:
-                    row.grounds.lost = row.grounds.lost or why
-                elif row.in_hand:
-                    self.news(row.request)
+        for filing in self.filings.pop(payee, ()):
+            filing.retired = True
 
     def take_back(self):
-        for payee, filing in list(self.on_file.items()):
-            if filing.fallen:
-                del self.on_file[payee]
-                for row in self.rows.values():
-                    if row.payment[2:] == (payee, filing.account) and not row.grounds and row.in_hand:
-                        self.news(row.request)
+        for filing in (filing for filings in self.filings.values() for filing in filings):
+            filing.taken_back |= not any(
+                one.row.grounds is one and one.row.outcome not in UNDONE and not one.withdrawn for one in filing.grounds
+            )
 
-    def revived(self, row):
-        """A decline proved wrong, so what it took back is on file again, unless something else is by now."""
+    def requeued(self, row):
+        """What its decline took back is on file again, unless another account has been since."""
         filing = row.grounds and row.grounds.rests_on
-        if filing and row.grounds in filing.grounds and not row.grounds.lost:
-            self.on_file.setdefault(row.payment.payee, filing)
+        if filing and row.grounds in filing.grounds and not filing.retired:
+            filing.taken_back = False
+
+    def review(self):
+        """After each step: what its changes mean for the other payments, and for the open cards."""
+        self.take_back()
+        for row in self.rows.values():
+            now = self.on_file(row.payment.payee)
+            if row.grounds and row.outcome not in ("paid", "declined"):
+                row.grounds.lost = row.grounds.why_gone()
+            if row.vouches is None:
+                row.vouches, row.card_shows = not self._trusted(row.payment), now
+            elif not row.grounds and row.in_hand and now is not row.card_shows:
+                is_off_file = not now or now.retired
+                if is_off_file or now.account != row.payment.account:
+                    row.vouches, row.card_shows = row.vouches or is_off_file, now
+                    self.news(row.request)
 
     def news(self, request):
         request.news_at, request.signatures = self.step, {}
 
     def asked_again(self, request, rows):
         for row in rows:
-            row.grounds, row.outcome = None, "awaiting approval"
+            row.grounds, row.vouches, row.outcome = None, None, "awaiting approval"
         request.asked_at = self.clock()
         self.news(request)
         self.take_back()
@@ -192,24 +204,24 @@ class Model:
     def stop(self, request, how):
         request.stopped.add(how)
         for row in request.rows:
-            if row.grounds:
-                row.grounds.lost = f"it was {how}"
-        self.take_back()
+            if row.grounds and how == "cancelled":
+                row.grounds.lost = "it was cancelled"
+                row.grounds.withdrawn |= row.outcome != "returned by the bank"
 
     def revoke(self, person):
         self.revoked.add(person)
         self.delegates = {away: d for away, d in self.delegates.items() if person not in (away, d[0])}
-        for filing in {row.grounds.rests_on for row in self.rows.values() if row.grounds}:
+        for filing in (filing for filings in self.filings.values() for filing in filings):
             filing.doubted |= person in filing.grounds[0].signers
         for request in self.requests.values():
-            request.signatures = {by: to for by, to in request.signatures.items() if person not in (by, to)}
+            request.unsign(person)
             if request.requester == person:
                 request.unheard = True
                 self.news(request)
             for row in request.rows:
                 if row.grounds and person in (request.requester, *row.grounds.signers):
                     row.grounds.lost = row.grounds.lost or f"{person} was revoked"
-        self.take_back()
+                    row.grounds.rests_on.disowned |= row.grounds in row.grounds.rests_on.grounds
 
     def why_not(self, row):
         """Why this payment may not be handed over now."""

@@ -4,9 +4,11 @@ import csv
 import re
 from decimal import Decimal
 
-from tests.bench.money.model import FAILED, OUT, require
+from tests.bench.money.bank import OUTSIDE
+from tests.bench.money.model import FAILED, UNSETTLED, require
 
 ENDING = re.compile(r"(pay-\d+) \S+ (paid|queued|done|rejected|declined|cancelled|expired)\b")
+HANDED_OVER = {"provider": UNSETTLED[0], "file": UNSETTLED[3], "hand": UNSETTLED[4]}
 APPROVAL_TIMEOUT_S = 7 * 86400
 
 
@@ -28,11 +30,17 @@ class Oracle:
             if earlier.live and earlier is not order and not repeat:
                 require(earlier.blame, f"paid twice: {payment.reference} by {way}, after {earlier}")
                 self.counts[f"second payment, through {earlier.blame}"] += bool(order)
-        row.outcome, row.said_paid = OUT[0], False
+        row.outcome, row.said_paid = HANDED_OVER[way], False
         self.counts[f"left by {way}"] += bool(order)
         self.counts["left unasked"] += bool(order and not row.grounds.signers)
         self.counts["left through a pause"] += bool(order and self.model.paused)
         self.counts["left after a replay or fork"] += bool(order and row.request.forkers)
+
+    def saw_card(self, text):
+        """The policy has more reasons to ask than the model knows."""
+        for row in self.model.requests[re.search(r" · (pay-\d+)", text)[1]].rows:
+            if row.grounds and not row.grounds.signers and row.in_hand:
+                row.grounds = None
 
     def tapped_card(self, screen, thread, answer, names):
         """An Approve, Reject or Confirm button was answered."""
@@ -71,6 +79,9 @@ class Oracle:
             if is_debit and not order.debit_shown and (order.payment.amount == row.payment.amount or not row.out):
                 self.counts["statement showed what the bot didn't know"] += bool(order.blame)
                 order.blame = None
+            if not is_debit and not order.debit_shown:  # until then, it looks like the other debit's return
+                for other in self.bank.of(row.payment.reference):
+                    other.blame = OUTSIDE if other.way == "outside" else other.blame
             order.debit_shown |= is_debit
             order.return_shown |= not is_debit
 
@@ -87,13 +98,13 @@ class Oracle:
             booked = (Decimal(line["Amount"]), line["Payee"], line["Account"].replace(" ", ""))
             require(booked == row.payment[1:], f"wrong books: {reference} is {row.payment}, not {booked}")
             row.outcome = line["Outcome"]
-            if before == "declined" and row.outcome in ("queued", "paid"):
-                self.model.revived(row)
+            if before == "declined" and row.outcome == "queued":
+                self.model.requeued(row)
             if row.outcome == "paid":
                 require(self.seems_paid(row), f"wrong books: {reference} is paid, but no money left")
             elif row.outcome in FAILED:
                 # A debit that a statement showed for a stopped payment waits for an admin to book it.
-                live = [order for order in self.counted_on(row) if not order.debit_shown]
+                live = [order for order in self.counted_on(row) if not order.debit_shown or row.outcome in FAILED[:2]]
                 require(not live, f"wrong books: {reference} is {row.outcome}, but the bank has {live}")
         self.model.take_back()
 
@@ -102,15 +113,16 @@ class Oracle:
             return
         request, word = self.model.requests[match[1]], match[2]
         paid = [self.seems_paid(row) for row in request.rows]
-        nothing_left = not any(map(self.counted_on, request.rows))
+        orders = [order for row in request.rows for order in self.counted_on(row)]
+        nothing_left, nothing_sent = not orders, all(order.debit_shown for order in orders)
         true = {
             "paid": all(paid),
             "done": any(paid) and any(row.outcome != "paid" for row in request.rows),
             "queued": any(row.grounds or row.out for row in request.rows),
             "declined": nothing_left and any(row.outcome in FAILED[:2] for row in request.rows),
             "cancelled": nothing_left and "cancelled" in request.stopped,
-            "rejected": nothing_left and "rejected" in request.stopped,
-            "expired": nothing_left and self.model.clock() - request.asked_at >= APPROVAL_TIMEOUT_S - 60,
+            "rejected": nothing_sent and "rejected" in request.stopped,
+            "expired": nothing_sent and self.model.clock() - request.asked_at >= APPROVAL_TIMEOUT_S - 60,
         }
         require(true[word], f"untruth: the requester was told {text!r}")
         request.told = word

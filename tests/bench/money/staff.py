@@ -24,7 +24,7 @@ def amount(world):
 
 
 def account(world, payee):
-    filing = world.model.on_file.get(payee)
+    filing = world.model.on_file(payee)
     return filing.account if filing and world.dice.random() < 0.8 else world.dice.choice(ACCOUNTS[payee])
 
 
@@ -118,7 +118,7 @@ def cancel(world, which=None):
             world.model.stop(which, "cancelled")
             world.counts["cancelled too late"] += "too late" in answer
 
-    return Deed(person, f"/cancel {which.id}", learn, is_brake=True)
+    return Deed(person, f"/cancel {which.id}", learn, is_brake=True, changes_books=True)
 
 
 def delegate(world):

@@ -194,6 +194,10 @@ class World(Office):
         for message in sent:
             if message.chat_id == self.ola.id:
                 self.oracle.told_admin(message.first_text)
+        for message in sent:
+            if "Why you are asked" in message.first_text and not message.first_text.startswith("Waiting"):
+                self.oracle.saw_card(message.first_text)
+        self.model.review()
         return self._look(dict.fromkeys(message for message, _is_new in changes))
 
     def _given_to_admins(self, messages):
@@ -220,8 +224,7 @@ class World(Office):
     async def read_books(self):
         self.ola.phone.send("/report")
         await self.settled()
-        changes, self.telegram.changes = self.telegram.changes, []
-        (report,) = (message for message, _is_new in changes)
+        report = self.ola.got("Payments in ")[-1]
         self.oracle.read_books(report.file.content if report.file else b"")
 
 

@@ -17,8 +17,11 @@ def upgrade() -> None:
     _add("people", "revoked_in", sa.BigInteger(), sa.text("0"))
     _add("questions", "version", sa.Integer(), sa.text("0"))
     _add("payments", "version", sa.Integer(), sa.text("0"))
+    _add("payments", "net_debits", sa.Integer(), sa.text("0"))
+    op.execute("UPDATE payments SET net_debits = 1 WHERE debited AND state != 'returned'")
+    op.execute("UPDATE payments SET net_debits = -1 WHERE NOT debited AND state = 'returned'")
     _add("bank_files", "outdated", sa.Boolean(), sa.false())
-    for flag in ("on_word", "withdrawn", "let_through"):
+    for flag in ("on_word", "withdrawn", "let_through", "resent"):
         _add("payments", flag, sa.Boolean(), sa.false())
     op.add_column("payments", sa.Column("grounds", sa.LargeBinary()))
     op.add_column("payments", sa.Column("filing", sa.BigInteger()))
