@@ -24,6 +24,7 @@ def main():
     options = parser.parse_args()
     logging.disable(logging.WARNING)  # the provider's faults are meant
     gc.freeze()
+    gc.set_threshold(50_000)
     counts, failed, started = Counter(), [], time.monotonic()
     with WITHOUT[options.without]() if options.without else nullcontext():
         for seed in count(options.seed):

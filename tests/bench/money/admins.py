@@ -146,7 +146,10 @@ def _offered(world, *labels):
 async def pay_by_hand(world):
     if not (offered := _offered(world, "Pay by hand")):
         return None
-    return await _confirmation(world, tap(*world.dice.choice(offered[-6:])), lambda *_: None)
+    unsent = [offer for offer in offered if subject(world, *offer)[0][0].grounds]
+    unsent = [offer for offer in unsent if subject(world, *offer)[0][0].in_hand]
+    chosen = world.dice.choice(unsent if unsent and world.dice.random() < 0.7 else offered[-6:])
+    return await _confirmation(world, tap(*chosen), lambda *_: None)
 
 
 def subject(world, screen, button):

@@ -20,10 +20,10 @@ MOVES = {
     staff.pending: 1,
     staff.cancel: 3,
     staff.delegate: 2,
-    admins.pause: 2,
+    admins.pause: 1.5,
     admins.resume: 4,
     admins.let_through: 4,
-    admins.revoke: 2,
+    admins.revoke: 1.3,
     admins.invite: 4,
     admins.remove_payee: 1,
     admins.bank_file: 5,
@@ -34,7 +34,7 @@ MOVES = {
     admins.retry: 2,
     admins.run_again: 3,
     events.bank_works: 4,
-    events.bank_returns: 1,
+    events.bank_returns: 2,
     events.paid_outside: 1,
     events.time_passes: 2,
     events.restart: 0.3,
@@ -85,6 +85,6 @@ def _in_company(world, move, deed):
     if luck < 0.04 and deed.screen:
         return deed, deed
     if luck < 0.15 and move not in (*BRAKES, admins.invite, staff.delegate):
-        brake = world.dice.choice(BRAKES)(world)
+        brake = world.dice.choices(BRAKES, (3, 1, 1))[0](world)
         return world.dice.sample([deed, brake], 2) if brake else [deed]
     return [deed]

@@ -11,6 +11,8 @@ from bot.demo.refusals import Malformed, Refusal
 from flows.payment.graph import builder
 from tests import servers
 
+UNREAD = {"reply_markup", "entities", "caption_entities", "from"}  # by the bot, but parsed at some cost
+
 
 class Telegram(servers.Telegram):
     """Is called directly, and notes each message that the bot sends or edits."""
@@ -36,6 +38,7 @@ class Telegram(servers.Telegram):
         if isinstance(result, dict) and "message_id" in result:
             message = self.api.chats[result["chat"]["id"]].find(result["message_id"])
             self.changes.append((message, name.startswith("send")))
+            result = {key: result[key] for key in result.keys() - UNREAD}
         self.api.notify()
         return 200, json.dumps({"ok": True, "result": result}).encode()
 

@@ -25,7 +25,9 @@ def amount(world):
 
 def account(world, payee):
     filing = world.model.on_file(payee)
-    return filing.account if filing and world.dice.random() < 0.8 else world.dice.choice(ACCOUNTS[payee])
+    if world.dice.random() < world.fickleness:
+        return world.dice.choice(ACCOUNTS[payee])
+    return filing.account if filing else ACCOUNTS[payee][0]
 
 
 def pick(world, requests=None):
@@ -123,6 +125,8 @@ def cancel(world, which=None):
 
 def delegate(world):
     away, stand_in = world.dice.sample(world.approvers, 2)
+    if world.model.tiers and world.dice.random() < 0.6:  # a manager's turn is the one that is asked for most
+        away, stand_in = world.cleo, world.dice.choice((world.dan, world.cfo))
     last_day = int(world.clock() // 86400) + world.dice.choice((0, 1, 9))
 
     def learn(answer):

@@ -16,10 +16,9 @@ from bot.engine.sweeps import Sweeps
 from tests.bench.money.bank import Handover, Payment, payments_in
 from tests.bench.money.model import CFOS, LARGE, MANAGERS, THRESHOLD, Model, require
 from tests.bench.money.oracle import Oracle
-from tests.office import Office, Person
+from tests.office import PATIENCE_S, Office, Person
 
-PATIENCE_S = 4
-STEP_LIMIT = 400
+STEP_LIMIT = 600
 POLICY = """
 [groups]
 managers = {managers}
@@ -95,6 +94,7 @@ class World(Office):
         self.admins = [self.ola, self.adam]
         self.people = {person.id: person for person in (self.anna, *self.admins, *self.approvers)}
         self.uses_provider = dice.random() < 0.45
+        self.fickleness = dice.choice((0.03, 0.1, 0.4))  # how often a request names another account
         self.screens = []
         self.unconfirmed = []  # taps on Confirm that someone has yet to make, or may make again
         self.story = []
@@ -120,14 +120,14 @@ class World(Office):
         await sweeps.chase()
         await sweeps.retry()
 
-    async def settled(self, taps=()):
+    async def settled(self):
         loop = asyncio.get_running_loop()
         async with asyncio.timeout(PATIENCE_S):
             while True:
                 await asyncio.sleep(0)
                 if loop._ready:  # asking the database costs more than letting the bot get on
                     continue
-                if not self.unfetched() and all(one.answer is not None for one in taps):
+                if not self.unfetched():
                     with self.engine.database.engine.connect() as connection:
                         if not connection.scalar(BUSY, {"now": self.clock()}):
                             return
@@ -146,7 +146,7 @@ class World(Office):
                 deed.person.phone.send(deed.words, document=deed.document)
                 taps.append(None)
         self.counts["sent together"] += len(deeds) > 1
-        await self.settled([*filter(None, taps)])
+        await self.settled()
         return await self._judge(deeds, taps)
 
     async def happens(self, what, event=None):
@@ -174,6 +174,9 @@ class World(Office):
         def learn(deed, one):
             if not one:
                 deed.learn("\n".join(m.first_text for m in sent if m.chat_id == deed.person.id))
+            elif one.answer is None:  # strangers get only a few answers
+                revoked = deed.person.id in self.model.revoked or deeds[-1].words == f"/revoke {deed.person.id}"
+                require(revoked, "error: a tap got no answer")
             elif not one.alert:
                 deed.learn(one.answer)
 
@@ -224,7 +227,8 @@ class World(Office):
     async def read_books(self):
         self.ola.phone.send("/report")
         await self.settled()
-        report = self.ola.got("Payments in ")[-1]
+        report = next(m for m in reversed(self.ola.phone.chat.messages) if m.text.startswith("Payments in "))
+        self.telegram.changes.remove((report, True))
         self.oracle.read_books(report.file.content if report.file else b"")
 
 
