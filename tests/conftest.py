@@ -1,5 +1,6 @@
 import os
 import secrets
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -18,8 +19,8 @@ def outside_data():
     return Path(folder)
 
 
-@pytest.fixture
-def database_url():
+@contextmanager
+def new_database():
     """None for SQLite. With SIGNOFF_TEST_POSTGRES set to a server, a new database on it."""
     if not (server := os.environ.get("SIGNOFF_TEST_POSTGRES")):
         yield None
@@ -29,9 +30,17 @@ def database_url():
     name = f"signoff_test_{secrets.token_hex(6)}"
     with psycopg.connect(server, autocommit=True) as connection:
         connection.execute(f"CREATE DATABASE {name}")
-    yield urlsplit(server)._replace(path=f"/{name}").geturl()
-    with psycopg.connect(server, autocommit=True) as connection:
-        connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+    try:
+        yield urlsplit(server)._replace(path=f"/{name}").geturl()
+    finally:
+        with psycopg.connect(server, autocommit=True) as connection:
+            connection.execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+
+@pytest.fixture
+def database_url():
+    with new_database() as url:
+        yield url
 
 
 @pytest.fixture

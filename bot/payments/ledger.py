@@ -95,6 +95,10 @@ def reset(tx: Tx, thread: Thread, unsent: Sequence[Entry], why: Text) -> None:
     moves.move(tx, unsent, "new", moves.Cause("reopened", how=why), **_UNAPPROVED)
     state = graph_state({entry.row: entry.payment for entry in entries(tx, thread.id)})
     trips = sorted(tx.find(audit, thread_id=thread.id, event="travel"), key=lambda row: row.id)
-    forked = (_("By {name}: {change}", name=tx.people.name(t.actor_id), change=t.detail) for t in trips[-1:] if t.actor_id)
+    forked = (
+        _("By {name}: {change}", name=tx.people.name(t.actor_id), change=t.detail)
+        for t in trips[-1:]
+        if t.actor_id
+    )
     warning = join([why, *forked], ". ")
     thread_life.restart(tx, thread, input=thread.given | state, branch_note=warning, travel=None)

@@ -148,7 +148,9 @@ class _Matcher:
         suspects = [row for row in self._suspects.values() if self._state(row) == row.state]
         settling.hold(tx, suspects, _("A bank statement shows a debit with its reference"), admin_id)
         for thread_id in dict.fromkeys(row.thread_id for row in moved if self._state(row) == "doubt"):
-            settling.ask_admins(tx, thread_id, _("❓ {thread} may not have arrived", thread=thread_id), WHICH_CAME_BACK)
+            settling.ask_admins(
+                tx, thread_id, _("❓ {thread} may not have arrived", thread=thread_id), WHICH_CAME_BACK
+            )
         standing.carry_on(tx, moved)
 
     def _booked_at(self, row: Entry) -> float:

@@ -113,3 +113,15 @@ async def test_a_fork_can_change_only_the_payment_itself(office):
     }.items():
         assert cause in (await office.ola.says(f"/fork 1 1 {change}")).text
     assert len(office.bob.cards()) == 1
+
+
+async def test_a_replayed_payments_fresh_card_gives_only_the_latest_reason(closed_office):
+    office = await closed_office.open_with_bank()
+    await office.anna.says(REQUEST)
+    await office.ola.taps(await office.ola.says("/replay 1 0"), "Confirm")
+    await office.bob.approves("pay-1")
+    await office.ola.taps(await office.ola.says("/payees"), "Remove")
+    await office.bob.approves("pay-1")
+    await office.ola.says("/revoke 21")
+    warning = office.cleo.card().text.splitlines()[1]
+    assert warning == "⚠️ Bob, who approved it, was revoked. By Ola: Replay from step 0"

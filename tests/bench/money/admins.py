@@ -45,7 +45,9 @@ def revoke(world):
     if not (people := [person for person in world.active(world.people.values()) if person is not world.ola]):
         return None
     person = world.dice.choice(people)
-    return Deed(world.ola, f"/revoke {person.id}", lambda _answer: world.model.revoke(person.id), is_brake=True)
+    return Deed(
+        world.ola, f"/revoke {person.id}", lambda _answer: world.model.revoke(person.id), is_brake=True
+    )
 
 
 async def invite(world):
@@ -61,16 +63,16 @@ async def invite(world):
 
 
 async def remove_payee(world):
-    for screen in await world.step(Deed(world.ola, "/payees")):
-        button = world.dice.choice(screen.buttons("Remove"))
+    if not (lists := await world.step(Deed(world.ola, "/payees"))):
+        return None
+    button = world.dice.choice(lists[0].buttons("Remove"))
 
-        def learn(answer, payee=button["text"].partition("Remove ")[2]):
-            if answer.startswith("Removed"):
-                world.model.removed(payee)
-                world.counts["payee removed"] += 1
+    def learn(answer):
+        if answer.startswith("Removed"):
+            world.model.removed(button["text"].partition("Remove ")[2])
+            world.counts["payee removed"] += 1
 
-        return tap(screen, button, learn)
-    return None
+    return tap(lists[0], button, learn)
 
 
 def bank_file(world):
@@ -157,8 +159,7 @@ def subject(world, screen, button):
     if file := re.match(r"Bank file (\d+)", screen.text):
         orders = [order for order in world.bank.orders if (order.way, order.key) == ("file", int(file[1]))]
         return [world.model.rows[order.payment.reference] for order in orders], orders
-    name = button["callback_data"].split(":")[1]
-    rows = [world.model.rows[name]] if name in world.model.rows else world.model.requests[name].rows
+    rows = world.model.rows_of(button["callback_data"].split(":")[1])
     return rows, [order for row in rows for order in world.bank.of(row.payment.reference)]
 
 
@@ -192,15 +193,16 @@ async def give_word(world):
         offered = _offered(world, *WORDS)[-10:]
     if not offered:
         return None
-    screen, button = world.dice.choice(offered)
+    labels = [button["text"] for _screen, button in offered]
+    ((screen, button),) = world.dice.choices(offered, [3 if WORDS[3] in label else 1 for label in labels])
     _rows, orders = subject(world, screen, button)
-    if world.dice.random() < 0.75:
+    if world.dice.random() < 0.65:
         for order in orders:
             if order.state == "pending":
                 world.bank.settle(order, "done" if says_paid(button) else "refused")
                 world.story.append(f"      the bank: {order.payment.reference} is {order.state}")
     is_true = any(order.live for order in orders) == says_paid(button)
-    return await say(world, screen, button) if is_true or world.dice.random() < 0.5 else None
+    return await say(world, screen, button) if is_true or world.dice.random() < 0.6 else None
 
 
 def _unclear(row):

@@ -1,4 +1,4 @@
-"""The end of an episode: everyone finishes everything off honestly, so whatever is left is the bot's fault."""
+"""An episode's end: everyone finishes everything off honestly, so whatever is left is the bot's fault."""
 
 from tests.bench.money import admins, events, staff
 from tests.bench.money.model import FAILED, UNSETTLED
@@ -52,7 +52,9 @@ async def _approve_all(world):
     tapped = set()
     while True:
         fresh = [s for s in world.screens if s.is_current and (s.message, s.step) not in tapped]
-        cards = [screen for screen in fresh if len(screen.buttons("Approve")) == 1 and not screen.buttons("Open")]
+        cards = [
+            screen for screen in fresh if len(screen.buttons("Approve")) == 1 and not screen.buttons("Open")
+        ]
         if not (offer := next(staff.decisions(world, "Approve", cards), None)):
             return
         tapped.add((offer[0].message, offer[0].step))

@@ -74,6 +74,7 @@ class Grounds:
     rests_on: "Filing | None" = None
     lost: str | None = None
     withdrawn: bool = False
+    used: bool = False  # for a handover
 
     def why_gone(self):
         return self.lost or self.rests_on.why_not(unasked=not self.signers)
@@ -119,6 +120,10 @@ class Model:
             for row, filing in zip(request.rows, filings, strict=True):
                 row.grounds = Grounds(row, set(), filing)
 
+    def rows_of(self, name):
+        """A reference's one row, or a batch's."""
+        return [self.rows[name]] if name in self.rows else self.requests[name].rows
+
     def on_file(self, payee):
         return next((filing for filing in reversed(self.filings[payee]) if not filing.taken_back), None)
 
@@ -160,7 +165,8 @@ class Model:
     def take_back(self):
         for filing in (filing for filings in self.filings.values() for filing in filings):
             filing.taken_back |= not any(
-                one.row.grounds is one and one.row.outcome not in UNDONE and not one.withdrawn for one in filing.grounds
+                one.row.grounds is one and one.row.outcome not in UNDONE and not one.withdrawn
+                for one in filing.grounds
             )
 
     def requeued(self, row):

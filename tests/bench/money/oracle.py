@@ -17,8 +17,14 @@ class Oracle:
         self.model, self.bank, self.counts = model, bank, counts
 
     def counted_on(self, row):
-        """The orders for it that move money, and that the bot has no excuse not to know of."""
-        return [order for order in self.bank.of(row.payment.reference) if order.live and not order.blame]
+        """The orders for it that move money, and that the bot has no excuse not to know of.
+
+        A debit from before a fork, of another amount, is reported as a mismatch and never booked.
+        """
+        orders = (order for order in self.bank.of(row.payment.reference) if order.live and not order.blame)
+        return [
+            order for order in orders if order.payment.amount == row.payment.amount or not order.debit_shown
+        ]
 
     def handed_over(self, handover):
         payment, way, key, order = handover
@@ -31,6 +37,7 @@ class Oracle:
                 require(earlier.blame, f"paid twice: {payment.reference} by {way}, after {earlier}")
                 self.counts[f"second payment, through {earlier.blame}"] += bool(order)
         row.outcome, row.said_paid = HANDED_OVER[way], False
+        row.grounds.used = True
         self.counts[f"left by {way}"] += bool(order)
         self.counts["left unasked"] += bool(order and not row.grounds.signers)
         self.counts["left through a pause"] += bool(order and self.model.paused)
@@ -62,7 +69,7 @@ class Oracle:
                 self.model.approved(request)
 
     def admin_said(self, paid, rows, orders):
-        """A confirmed word. `orders` are those that it was about. If it is false, the admin takes the blame."""
+        """A confirmed word about these rows and orders. If it is false, the admin takes the blame."""
         for row in rows:
             row.said_paid = paid
         for order in orders:
@@ -76,7 +83,11 @@ class Oracle:
         for _number, order, is_debit, _day in bookings:
             row = self.model.rows[order.payment.reference]
             # A debit of another amount says nothing about what is with the bank now.
-            if is_debit and not order.debit_shown and (order.payment.amount == row.payment.amount or not row.out):
+            if (
+                is_debit
+                and not order.debit_shown
+                and (order.payment.amount == row.payment.amount or not row.out)
+            ):
                 self.counts["statement showed what the bot didn't know"] += bool(order.blame)
                 order.blame = None
             if not is_debit and not order.debit_shown:  # until then, it looks like the other debit's return
@@ -100,11 +111,19 @@ class Oracle:
             row.outcome = line["Outcome"]
             if before == "declined" and row.outcome == "queued":
                 self.model.requeued(row)
+            if row.grounds and row.grounds.used:
+                named = {*map(int, re.findall(r"\d+", line["Approvers"]))}
+                true = named <= row.grounds.signers and bool(named) == bool(row.grounds.signers)
+                require(true, f"wrong books: {reference} was not approved by {line['Approvers']}")
             if row.outcome == "paid":
                 require(self.seems_paid(row), f"wrong books: {reference} is paid, but no money left")
             elif row.outcome in FAILED:
                 # A debit that a statement showed for a stopped payment waits for an admin to book it.
-                live = [order for order in self.counted_on(row) if not order.debit_shown or row.outcome in FAILED[:2]]
+                live = [
+                    order
+                    for order in self.counted_on(row)
+                    if not order.debit_shown or row.outcome in FAILED[:2]
+                ]
                 require(not live, f"wrong books: {reference} is {row.outcome}, but the bank has {live}")
         self.model.take_back()
 
@@ -125,11 +144,18 @@ class Oracle:
             "expired": nothing_sent and self.model.clock() - request.asked_at >= APPROVAL_TIMEOUT_S - 60,
         }
         require(true[word], f"untruth: the requester was told {text!r}")
+        if (grounds := request.rows[0].grounds) and grounds.used:
+            untrue = "It needed no approval" if grounds.signers else "Approved by"
+            require(untrue not in text or request.rows[1:], f"untruth: the requester was told {text!r}")
         request.told = word
         self.counts[f"told {word}"] += 1
 
     def told_admin(self, text):
-        for thread in re.findall(r"(pay-\d+) has gone back to its approvers", text):
+        for names in re.findall(r"⚠️ (pay-.*) has already been handed over", text):
+            for name in re.findall(r"pay-[\d-]+", names):
+                true = any(row.out and row.grounds.why_gone() for row in self.model.rows_of(name))
+                require(true, f"untruth: the admins were told to stop {name} at the bank")
+        for thread in re.findall(r"↩️ (pay-\d+).* has gone back to its approvers", text):
             request = self.model.requests[thread]
             gone = (not row.grounds or row.grounds.why_gone() for row in request.rows)
             require(any(gone), f"untruth: {thread} went back to its approvers, though its grounds hold")

@@ -93,7 +93,7 @@ class World(Office):
         self.approvers = [self.bob, self.cleo, *([self.dan, self.cfo, self.ola] if self.model.tiers else [])]
         self.admins = [self.ola, self.adam]
         self.people = {person.id: person for person in (self.anna, *self.admins, *self.approvers)}
-        self.uses_provider = dice.random() < 0.45
+        self.uses_provider = dice.random() < 0.4
         self.fickleness = dice.choice((0.03, 0.1, 0.4))  # how often a request names another account
         self.screens = []
         self.unconfirmed = []  # taps on Confirm that someone has yet to make, or may make again
@@ -175,7 +175,9 @@ class World(Office):
             if not one:
                 deed.learn("\n".join(m.first_text for m in sent if m.chat_id == deed.person.id))
             elif one.answer is None:  # strangers get only a few answers
-                revoked = deed.person.id in self.model.revoked or deeds[-1].words == f"/revoke {deed.person.id}"
+                revoked = (
+                    deed.person.id in self.model.revoked or deeds[-1].words == f"/revoke {deed.person.id}"
+                )
                 require(revoked, "error: a tap got no answer")
             elif not one.alert:
                 deed.learn(one.answer)
@@ -212,14 +214,20 @@ class World(Office):
                     yield Handover(payment, "file", number, self.bank.take(payment, "file", number))
             elif "Copy account" in message.buttons:
                 amount, payee, reference, account = TRANSFER.match(message.text).groups()
-                payment = Payment(reference, Decimal(amount.replace(",", "")), payee, account.replace(" ", ""))
+                payment = Payment(
+                    reference, Decimal(amount.replace(",", "")), payee, account.replace(" ", "")
+                )
                 made = any(order.live and order.way == "hand" for order in self.bank.of(reference))
                 checks_first = made and "Check with the bank first" in message.text
-                yield Handover(payment, "hand", None, None if checks_first else self.bank.take(payment, "hand"))
+                yield Handover(
+                    payment, "hand", None, None if checks_first else self.bank.take(payment, "hand")
+                )
 
     def _look(self, messages):
         seen = [
-            Screen(self.people[m.chat_id], m, m.text, m.keyboard, self.model.step) for m in messages if m.keyboard
+            Screen(self.people[m.chat_id], m, m.text, m.keyboard, self.model.step)
+            for m in messages
+            if m.keyboard
         ]
         self.screens += seen
         return seen

@@ -1,0 +1,42 @@
+"""A short run of the money machine, and proof that it can fail."""
+
+from collections import Counter
+
+import pytest
+
+from tests.bench.money.episode import play
+from tests.bench.money.model import Violation
+from tests.bench.money.mutations import WITHOUT
+from tests.conftest import new_database
+
+SEEDS = (1, 2, 3, 4)
+REACHED = (
+    *(f"left {how}" for how in ("by provider", "by file", "by hand", "unasked", "through a pause")),
+    *(f"told {word}" for word in ("paid", "queued", "done", "declined", "cancelled")),
+    *("fresh card", "stale tap refused", "approved by several", "cancelled too late", "payee removed"),
+    *("Mark paid", "Not sent", "Back to the queue", "false word", "late or repeated Confirm"),
+    *("provider fault", "returned by the bank", "paid outside the bot", "restart on the other rail"),
+    *("batch", "forked", "replayed", "invited again", "sent together"),
+)
+
+
+async def plays(seeds):
+    counts = Counter()
+    for seed in seeds:
+        with new_database() as url:
+            await play(seed, counts, url)
+    return counts
+
+
+async def test_random_stories_move_money_only_on_grounds_and_once_and_tell_the_truth():
+    counts = await plays(SEEDS)
+    assert [case for case in REACHED if not counts[case]] == []
+
+
+@pytest.mark.parametrize(
+    ("safeguard", "violation"),
+    [("gate", "no grounds"), ("card-version", "stale card"), ("take-back", "no grounds|stale card")],
+)
+async def test_it_fails_without_a_safeguard(safeguard, violation):
+    with WITHOUT[safeguard](), pytest.raises(Violation, match=f"^({violation}):"):
+        await plays(range(1, 20))
