@@ -118,6 +118,7 @@ def mark_paid(tx: Tx, entries: Sequence[Entry], admin_id: int) -> None:
         said = _("{name} says that it has left.", name=tx.people.name(admin_id))
         outbox.tell(tx, tx.people.admins - {admin_id}, join([twice, said], " "))
     moves.move(tx, entries, "paid", Cause("settled", admin_id, ADMINS_WORD), held=False, on_word=True)
+    moves.change(tx, [entry for entry in entries if entry.net_debits > 0], debited=True)  # so it is final
     standing.carry_on(tx, entries)
 
 

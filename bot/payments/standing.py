@@ -56,6 +56,11 @@ def completion(tx: Tx, thread: Thread) -> Completion:
         nothing = _("None of them went through. The file says why.") if first.row else _("No money was sent.")
         said = _("The provider says: {words}", words=first.note) if first.note and not first.row else None
         ending, details = "declined", join([nothing, said], " ")
+    if unbooked := next((entry for entry in entries if entry.debited and entry.state == "void"), None):
+        details = _(
+            "⚠️ A bank statement shows a debit for {reference}, which an admin has yet to check.",
+            reference=unbooked.reference,
+        )
     if not first.row or states in (
         {"queued"},
         {"accepted"},

@@ -33,6 +33,7 @@ KINDS = {
 }
 NOTABLE = ("corrected", "returned", "mismatched", "unmatched")
 SETTLED_BY_A_STATEMENT = (*OUT_OF_REACH, "queued", "declined", "returned")
+DEBIT_SHOWN = _("A bank statement shows a debit with its reference")
 WHICH_CAME_BACK = _("it went out more than once, and I can't tell which transfer came back")
 
 Marks: TypeAlias = Mapping[tuple[StatementEntry, str], tuple[str, str, str]]  # by entry and a reference in it
@@ -146,11 +147,14 @@ class _Matcher:
             moves.move(tx, rows, state, cause, paid_at=paid_at, net_debits=net, debited=net > 0, **settled)
         moved = [row for (*_change, is_news), rows in changes.items() if is_news for row in rows]
         suspects = [row for row in self._suspects.values() if self._state(row) == row.state]
-        settling.hold(tx, suspects, _("A bank statement shows a debit with its reference"), admin_id)
+        settling.hold(tx, suspects, DEBIT_SHOWN, admin_id)
         for thread_id in dict.fromkeys(row.thread_id for row in moved if self._state(row) == "doubt"):
             settling.ask_admins(
                 tx, thread_id, _("❓ {thread} may not have arrived", thread=thread_id), WHICH_CAME_BACK
             )
+        stopped = (self._rows[name] for name, net in self._net.items() if net > 0)
+        for thread_id in dict.fromkeys(row.thread_id for row in stopped if self._state(row) == "void"):
+            settling.ask_admins(tx, thread_id, _("⚠️ {thread} was stopped", thread=thread_id), DEBIT_SHOWN)
         standing.carry_on(tx, moved)
 
     def _booked_at(self, row: Entry) -> float:

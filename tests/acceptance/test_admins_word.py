@@ -206,3 +206,28 @@ async def test_remove_takes_off_only_the_account_that_was_listed(office):
     await office.has_paid("Acme GmbH", OTHER)
     assert "another account" in await office.ola.taps(listed, "Remove")
     assert "on file: 1" in (await office.ola.says("/payees")).text
+
+
+async def test_nobody_hears_that_nothing_left_while_a_stopped_rows_debit_is_unchecked(office):
+    rows = f"payee,account,amount\nBeta Ltd,{OTHER},20\nBeta Ltd,{OTHER},30\n"
+    await office.anna.says("/pay", document=("rows.csv", rows.encode()))
+    await office.bob.approves("pay-2")
+    await office.ola.says("/bankfile")
+    await office.anna.says("/cancel 2")
+    await says_of(office, 2, "Back to the queue: pay-2-2")
+    await office.reads_statement(("D20,00", "pay-2-2"))
+    assert office.adam.got("pay-2 was stopped", "shows a debit")
+
+    await says_of(office, 2, "Not sent: pay-2-3")
+    assert office.anna.got("declined", "shows a debit for pay-2-2")
+    assert not office.anna.got("None of them went through")
+
+
+async def test_a_debit_that_was_wrongly_disowned_can_still_be_booked_and_is_then_final(office):
+    await office.anna.says("/pay 2500 Acme GmbH")
+    await office.reads_statement(("D2500,00", "pay-2"))
+    await says_of(office, 2, "Not sent")
+    await office.anna.says("/cancel 2")
+    await says_of(office, 2, "Mark paid")
+    assert office.anna.endings("pay-2") == ["cancelled", "paid"]
+    assert (await office.ola.says("/status 2")).buttons == []

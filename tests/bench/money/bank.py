@@ -30,6 +30,7 @@ class Order:
     key: object = None  # the idempotency key, or the file's number
     state: str = "pending"  # then "done" or "refused", and after "done" perhaps "returned"
     debit_shown: bool = False  # to the bot, by a statement
+    shown_at: int | None = None  # the step
     return_shown: bool = False
     blame: str | None = None  # whose fault it is that the bot doesn't count on this order
 

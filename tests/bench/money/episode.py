@@ -86,5 +86,8 @@ def _in_company(world, move, deed):
         return deed, deed
     if luck < 0.15 and move not in (*BRAKES, admins.invite, staff.delegate):
         brake = world.dice.choices(BRAKES, (3, 1, 1))[0](world)
+        # Nobody can see whether a brake that follows a request came before or after its checks.
+        if brake and move is staff.request:
+            return brake, deed
         return world.dice.sample([deed, brake], 2) if brake else [deed]
     return [deed]

@@ -213,6 +213,7 @@ class Model:
             if row.grounds and how == "cancelled":
                 row.grounds.lost = "it was cancelled"
                 row.grounds.withdrawn |= row.outcome != "returned by the bank"
+        self.take_back()
 
     def revoke(self, person):
         self.revoked.add(person)

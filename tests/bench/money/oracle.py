@@ -90,6 +90,8 @@ class Oracle:
             ):
                 self.counts["statement showed what the bot didn't know"] += bool(order.blame)
                 order.blame = None
+            if is_debit and not order.debit_shown:
+                order.shown_at = self.model.step
             if not is_debit and not order.debit_shown:  # until then, it looks like the other debit's return
                 for other in self.bank.of(row.payment.reference):
                     other.blame = OUTSIDE if other.way == "outside" else other.blame
@@ -111,7 +113,7 @@ class Oracle:
             row.outcome = line["Outcome"]
             if before == "declined" and row.outcome == "queued":
                 self.model.requeued(row)
-            if row.grounds and row.grounds.used:
+            if row.out and row.grounds and row.grounds.used:
                 named = {*map(int, re.findall(r"\d+", line["Approvers"]))}
                 true = named <= row.grounds.signers and bool(named) == bool(row.grounds.signers)
                 require(true, f"wrong books: {reference} was not approved by {line['Approvers']}")
@@ -133,13 +135,17 @@ class Oracle:
         request, word = self.model.requests[match[1]], match[2]
         paid = [self.seems_paid(row) for row in request.rows]
         orders = [order for row in request.rows for order in self.counted_on(row)]
-        nothing_left, nothing_sent = not orders, all(order.debit_shown for order in orders)
+        nothing_sent = all(order.debit_shown for order in orders)
+        # A statement in the same step may have been read just afterwards.
+        nothing_left = all(order.shown_at == self.model.step for order in orders)
+        admits_debit = nothing_sent and "statement shows a debit" in text
         true = {
             "paid": all(paid),
             "done": any(paid) and any(row.outcome != "paid" for row in request.rows),
             "queued": any(row.grounds or row.out for row in request.rows),
-            "declined": nothing_left and any(row.outcome in FAILED[:2] for row in request.rows),
-            "cancelled": nothing_left and "cancelled" in request.stopped,
+            "declined": (not orders or admits_debit)
+            and any(row.outcome in FAILED[:2] for row in request.rows),
+            "cancelled": (nothing_left or admits_debit) and "cancelled" in request.stopped,
             "rejected": nothing_sent and "rejected" in request.stopped,
             "expired": nothing_sent and self.model.clock() - request.asked_at >= APPROVAL_TIMEOUT_S - 60,
         }
@@ -155,12 +161,15 @@ class Oracle:
             for name in re.findall(r"pay-[\d-]+", names):
                 true = any(row.out and row.grounds.why_gone() for row in self.model.rows_of(name))
                 require(true, f"untruth: the admins were told to stop {name} at the bank")
-        for thread in re.findall(r"↩️ (pay-\d+).* has gone back to its approvers", text):
-            request = self.model.requests[thread]
-            gone = (not row.grounds or row.grounds.why_gone() for row in request.rows)
-            require(any(gone), f"untruth: {thread} went back to its approvers, though its grounds hold")
-            self.model.asked_again(request, [row for row in request.rows if row.in_hand])
-            self.counts["fresh card"] += 1
+
+    def has_lost_grounds(self, thread):
+        return any(row.grounds and row.grounds.why_gone() for row in self.model.requests[thread].rows)
+
+    def sent_back(self, thread):
+        require(self.has_lost_grounds(thread), f"untruth: {thread} was sent back, though its grounds hold")
+        request = self.model.requests[thread]
+        self.model.asked_again(request, [row for row in request.rows if row.in_hand])
+        self.counts["fresh card"] += 1
 
     def closed(self):
         """Everything was finished off honestly, so the books, the bank and the requesters must agree."""

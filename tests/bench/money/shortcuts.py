@@ -5,6 +5,7 @@ import json
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
+from bot.chat import dispatch
 from bot.demo.chats import File
 from bot.demo.parameters import _typed
 from bot.demo.refusals import Malformed, Refusal
@@ -20,6 +21,7 @@ class Telegram(servers.Telegram):
     def __init__(self):
         super().__init__()
         self.changes = []  # (message, whether it is new)
+        self.handled = []  # the ids of updates, in the order in which the bot acted on them
 
     async def serve(self, url, request_data=None, **_options):
         name, data = url.rpartition("/")[2], request_data
@@ -54,6 +56,11 @@ def taken(telegram, dice):
             await asyncio.sleep(0)
         return result
 
+    def commit(turn, effect, tx, real=dispatch._commit):
+        answer = real(turn, effect, tx)
+        telegram.handled.append(turn.update.update_id)
+        return answer
+
     paying = builder.nodes["pay"]
     with ExitStack() as stack:
         stack.enter_context(
@@ -62,4 +69,5 @@ def taken(telegram, dice):
         stack.enter_context(patch("bot.store.database.Database.call", here))
         stack.enter_context(patch("bot.engine.processes.Processes._call", here))
         stack.enter_context(patch("bot.chat.client._Request.do_request", telegram.serve))
+        stack.enter_context(patch.object(dispatch, "_commit", commit))
         yield

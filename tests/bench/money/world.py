@@ -1,6 +1,7 @@
 """The real bot in a test office. Each step sends what people do, and shows the oracle what came of it."""
 
 import asyncio
+import math
 import re
 import time
 from collections.abc import Callable
@@ -40,6 +41,7 @@ BUSY = text(
     " OR EXISTS (SELECT 1 FROM threads WHERE claim IS NOT NULL OR due_at <= :now)"
     " OR EXISTS (SELECT 1 FROM outbox WHERE NOT parked)"
 )
+SENT_BACK = re.compile(r"↩️ (pay-\d+).* has gone back to its approvers")
 TRANSFER = re.compile(r"([\d,.]+) EUR to (.+) · (pay-\d+)\nAccount: (.+)\n")
 
 
@@ -136,18 +138,21 @@ class World(Office):
     async def step(self, *deeds):
         """Sends the deeds without waiting in between, and returns the new screens."""
         self._count(" + ".join(map(_describe, deeds)))
-        taps = []
+        sent = []
         for deed in deeds:
-            for _turn in range(self.dice.choice((0, 10, 30, 60, 100, 200)) if taps else 0):
+            for _turn in range(self.dice.choice((0, 10, 30, 60, 100, 200)) if sent else 0):
                 await asyncio.sleep(0)
             if deed.screen:
-                taps.append(deed.person.phone.tap(deed.screen.message, deed.words, data=deed.data))
+                sent.append((deed, deed.person.phone.tap(deed.screen.message, deed.words, data=deed.data)))
             else:
-                deed.person.phone.send(deed.words, document=deed.document)
-                taps.append(None)
+                sent.append((deed, deed.person.phone.send(deed.words, document=deed.document)))
         self.counts["sent together"] += len(deeds) > 1
         await self.settled()
-        return await self._judge(deeds, taps)
+        # A brake that was sent second may have come too late, or not. One that was sent first must hold.
+        if deeds[1:] and deeds[1].is_brake and not deeds[0].document:
+            order = {update_id: place for place, update_id in enumerate(self.telegram.handled)}
+            sent.sort(key=lambda pair: order.get(pair[1].update["update_id"], math.inf))
+        return await self._judge(sent)
 
     async def happens(self, what, event=None):
         """A step that is nobody's message."""
@@ -155,7 +160,7 @@ class World(Office):
         if event:
             await event
             await self.settled()
-            await self._judge((), ())
+            await self._judge([])
 
     def _count(self, what):
         self.model.step += 1
@@ -163,47 +168,48 @@ class World(Office):
         require(self.model.step < STEP_LIMIT, "never ended: the story goes round in circles")
         self.story.append(f"{self.model.step}. {what}")
 
-    async def _judge(self, deeds, taps):
+    async def _judge(self, done):
+        """`done` has each deed with its message or tap."""
         changes, self.telegram.changes = self.telegram.changes, []
         calls, self.provider.calls = self.provider.calls, []
-        sent = [message for message, is_new in changes if is_new]
-        self.story += [f"      answer: {one.answer!r}" for one in taps if one]
+        new = [message for message, is_new in changes if is_new]
+        self.story += [f"      answer: {one.answer!r}" for deed, one in done if deed.screen]
         self.story += [f"      call: {call.payment.reference}, {fault or 'ok'}" for call, fault in calls]
-        self.story += [f"      to {m.chat.title}: {m.first_text!r}" for m in sent]
-
-        def learn(deed, one):
-            if not one:
-                deed.learn("\n".join(m.first_text for m in sent if m.chat_id == deed.person.id))
-            elif one.answer is None:  # strangers get only a few answers
-                revoked = (
-                    deed.person.id in self.model.revoked or deeds[-1].words == f"/revoke {deed.person.id}"
-                )
-                require(revoked, "error: a tap got no answer")
-            elif not one.alert:
-                deed.learn(one.answer)
-
-        # A brake that was sent first must hold. One that was sent second may have come too late.
-        late = len(deeds) > 1 and deeds[-1].is_brake
-        for deed, one in [*zip(deeds, taps, strict=True)][: -1 if late else None]:
-            learn(deed, one)
-        for handover in [*(call for call, _fault in calls), *self._given_to_admins(sent)]:
-            self.oracle.handed_over(handover)
-        if late:
-            learn(deeds[-1], taps[-1])
+        self.story += [f"      to {m.chat.title}: {m.first_text!r}" for m in new]
         self.counts["provider fault"] += sum(bool(fault) for _call, fault in calls)
-        if calls or any(deed.changes_books for deed in deeds):
+        to_admin = "\n".join(m.first_text for m in new if m.chat_id == self.ola.id)
+        sent_back = SENT_BACK.findall(to_admin)
+
+        late = done[1:] if done[1:] and done[1][0].is_brake else []
+        for deed, one in done[: len(done) - len(late)]:
+            self._learn(deed, one, new)
+            while deed.is_brake and done[1:] and sent_back and self.oracle.has_lost_grounds(sent_back[0]):
+                self.oracle.sent_back(sent_back.pop(0))  # the deed that follows found that done
+        for handover in [*(call for call, _fault in calls), *self._given_to_admins(new)]:
+            self.oracle.handed_over(handover)
+        for deed, one in late:
+            self._learn(deed, one, new)
+        if calls or any(deed.changes_books for deed, _one in done):
             await self.read_books()
-        for message in sent:
+        for message in new:
             self.oracle.told_ending(message.chat_id, message.first_text)
             require("went wrong on my side" not in message.first_text, "error: an update was set aside")
-        for message in sent:
-            if message.chat_id == self.ola.id:
-                self.oracle.told_admin(message.first_text)
-        for message in sent:
+        self.oracle.told_admin(to_admin)
+        for thread in sent_back:
+            self.oracle.sent_back(thread)
+        for message in new:
             if "Why you are asked" in message.first_text and not message.first_text.startswith("Waiting"):
                 self.oracle.saw_card(message.first_text)
         self.model.review()
         return self._look(dict.fromkeys(message for message, _is_new in changes))
+
+    def _learn(self, deed, one, new):
+        if not deed.screen:
+            deed.learn("\n".join(m.first_text for m in new if m.chat_id == deed.person.id))
+        elif one.answer is None:  # strangers get only a few answers
+            require(deed.person.id in self.model.revoked, "error: a tap got no answer")
+        elif not one.alert:
+            deed.learn(one.answer)
 
     def _given_to_admins(self, messages):
         """Admins give each file to the bank once, and make each transfer that they are told to make."""
