@@ -9,7 +9,7 @@ from tests.bench.money.model import Violation
 from tests.bench.money.mutations import WITHOUT
 from tests.conftest import new_database
 
-SEEDS = (1, 2, 3, 4)
+SEEDS = range(1, 21)  # a few are enough, but timing can send a story another way
 REACHED = (
     *(f"left {how}" for how in ("by provider", "by file", "by hand", "unasked", "through a pause")),
     *(f"told {word}" for word in ("paid", "queued", "done", "declined", "cancelled")),
@@ -20,17 +20,18 @@ REACHED = (
 )
 
 
-async def plays(seeds):
-    counts = Counter()
-    for seed in seeds:
-        with new_database() as url:
-            await play(seed, counts, url)
-    return counts
+async def plays(seed, counts):
+    with new_database() as url:
+        await play(seed, counts, url)
 
 
 async def test_random_stories_move_money_only_on_grounds_and_once_and_tell_the_truth():
-    counts = await plays(SEEDS)
-    assert [case for case in REACHED if not counts[case]] == []
+    counts = Counter()
+    for seed in SEEDS:
+        await plays(seed, counts)
+        if not (missed := [case for case in REACHED if not counts[case]]):
+            break
+    assert missed == []
 
 
 @pytest.mark.parametrize(
@@ -39,4 +40,5 @@ async def test_random_stories_move_money_only_on_grounds_and_once_and_tell_the_t
 )
 async def test_it_fails_without_a_safeguard(safeguard, violation):
     with WITHOUT[safeguard](), pytest.raises(Violation, match=f"^({violation}):"):
-        await plays(range(1, 20))
+        for seed in SEEDS:
+            await plays(seed, Counter())

@@ -45,6 +45,7 @@ BRAKES = (staff.cancel, admins.pause, admins.revoke)
 async def play(seed, counts, database_url=None):
     """Raises Violation, with the story as a note."""
     dice = random.Random(seed)
+    random.seed(seed)  # for the jitter of the bot's retries
     async with shortcuts.Telegram() as telegram, Provider(Bank(None), random.Random(-seed)) as provider:
         with (
             tempfile.TemporaryDirectory(dir=MEMORY if MEMORY.is_dir() else None) as folder,

@@ -163,7 +163,8 @@ class Oracle:
                 require(true, f"untruth: the admins were told to stop {name} at the bank")
 
     def has_lost_grounds(self, thread):
-        return any(row.grounds and row.grounds.why_gone() for row in self.model.requests[thread].rows)
+        rows = self.model.requests[thread].rows
+        return any(row.in_hand and row.grounds and row.grounds.why_gone() for row in rows)
 
     def sent_back(self, thread):
         require(self.has_lost_grounds(thread), f"untruth: {thread} was sent back, though its grounds hold")

@@ -56,6 +56,9 @@ def taken(telegram, dice):
             await asyncio.sleep(0)
         return result
 
+    async def unthreaded(work, *args):
+        return await here(None, lambda: work(*args))
+
     def commit(turn, effect, tx, real=dispatch._commit):
         answer = real(turn, effect, tx)
         telegram.handled.append(turn.update.update_id)
@@ -70,4 +73,5 @@ def taken(telegram, dice):
         stack.enter_context(patch("bot.engine.processes.Processes._call", here))
         stack.enter_context(patch("bot.chat.client._Request.do_request", telegram.serve))
         stack.enter_context(patch.object(dispatch, "_commit", commit))
+        stack.enter_context(patch("asyncio.to_thread", unthreaded))
         yield

@@ -235,6 +235,7 @@ class World(Office):
             for m in messages
             if m.keyboard
         ]
+        seen.sort(key=lambda screen: (screen.person.id, screen.text))  # so that timing moves no later choice
         self.screens += seen
         return seen
 
