@@ -89,7 +89,7 @@ class CustomFlow(Section):
     timeout: PositiveDuration = 600
     max_steps: PositiveInt = 200
     retries: PositiveInt | None = None
-    max_memory_mb: PositiveInt = 1024
+    max_memory_mb: int = Field(1024, ge=150)  # a process starts at about 100
     max_state_mb: PositiveInt = 32
     LIMITS: ClassVar = ("timeout", "max_steps", "retries", "max_memory_mb", "max_state_mb")
 

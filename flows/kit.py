@@ -30,6 +30,7 @@ class Choice(TypedDict):
     verdict: Literal["approved", "rejected", "answered"]
     value: NotRequired[Any]  # resumes the graph; without one, the thread ends as rejected
     asks: NotRequired[Text]  # the button asks for typed words first
+    also: NotRequired[Text | None]  # what else those words decide, said again beside their preview
     slots: NotRequired[Sequence[Sequence[str | int]]]  # the paths in `value` that take those words
     merges: NotRequired[bool]  # the words are KEY=VALUE pairs that change the dict at the slot
     fields: NotRequired[dict[str, str]]  # the keys that they may add to it, with their JSON types

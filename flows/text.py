@@ -124,3 +124,6 @@ class Refusal(Exception):
 
     def __str__(self) -> str:
         return Reader().show(self.text)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"  # a ToolNode hands this to the model

@@ -45,7 +45,7 @@ from bot.engine.custom.binding import Watch, fingerprints
 from bot.engine.custom.imports import FILE_MODULE
 from bot.engine.custom.inputs import problem
 from flows.kit import TOOL_CALL, Stuck
-from flows.text import _
+from flows.text import _, join
 
 TOOL_THREAD_LIMIT = 512  # for one ToolNode's calls, and the tasks that they start
 
@@ -182,7 +182,8 @@ def _check_checkpoint_first(loop: Any, **options: Any) -> object:
 
 
 def node_is_gone(node: str) -> Stuck:
-    return Stuck(_("It waits at the node {node}, which its graph no longer has.", node=node))
+    gone = _("It waits at the node {node}, which its graph no longer has.", node=node)
+    return Stuck(join([gone, _("Put the old graph back and retry, or replay it from an earlier step.")], " "))
 
 
 def awaited(checkpoint: Checkpoint, writes: Sequence[PendingWrite]) -> Iterator[str]:

@@ -31,10 +31,28 @@ class Breakpoint:
     values: Any
 
 
+def _with_subgraphs(graph: Graph) -> list[Any]:
+    return [graph, *(inner for _name, inner in graph.get_subgraphs(recurse=True))]
+
+
+def outline(graph: Graph) -> set[str]:
+    """What a reader of its checkpoints must know, or it could take a stop at a new node for the end."""
+    return {
+        repr(
+            [
+                sorted(part)
+                for part in (g.nodes, g.channels, g.interrupt_before_nodes, g.interrupt_after_nodes)
+            ]
+        )
+        for g in _with_subgraphs(graph)
+        if isinstance(g, Pregel)
+    }
+
+
 def attach_checkpointer(flow: Flow, checkpointer: Checkpointer) -> None:
     """Makes the flow's `graph` and its `viewer`."""
     graph = flow.source.compile() if isinstance(flow.source, StateGraph) else copy.copy(flow.source)
-    levels: list[Any] = [graph, *(inner for _name, inner in graph.get_subgraphs(recurse=True))]
+    levels = _with_subgraphs(graph)
     for level in levels:
         level.debug = False  # it would print every state
     allowed = {kind for level in levels if isinstance(level, Pregel) for kind in allowed_types(level)}

@@ -49,7 +49,9 @@ def unknown(name: str) -> Refusal:
 
 
 def standing(thread: Thread) -> Text:
-    return ENDINGS[thread.ending] if thread.ending and thread.state == "ended" else STATES[thread.state]
+    if thread.ending and thread.state == "ended":
+        return ENDINGS[thread.ending]
+    return _("stopping") if thread.stop and thread.state == "running" else STATES[thread.state]
 
 
 def start(tx: Tx, flow: Flow, requester_id: int, origin: Origin, request: Request) -> Thread:

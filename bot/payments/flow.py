@@ -112,6 +112,8 @@ class PaymentFlow(Flow):
             or (entry.debited and entry.state == "void")
         ]:
             state = STATES["doubt" if sent[0].held or sent[0].state == "void" else sent[0].state]
+            if sent[0].row:
+                state = _("{state}, in row {row}", state=state, row=sent[0].row)
             raise Refusal(
                 _("{thread} can't be run again or changed. It is: {state}.", thread=thread.id, state=state)
             )

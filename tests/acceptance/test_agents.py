@@ -59,6 +59,8 @@ async def test_one_of_several_calls_can_be_refused(closed_office, shop):
     office, card = closed_office, await asks(closed_office, "batched", "refund A1 B2")
     await office.bob.taps(card, "Edit 1.")
     assert "no field amout" in (await office.bob.says("amout=1")).text
+    assert "amount takes a number" in (await office.bob.says("amount=five")).text
+    assert "approves the other calls" in (await office.bob.says("amount=5")).text
     assert "approves the other calls" in await office.bob.taps(card, "Refuse only 2.")
     await office.bob.says("not ours")
     assert shop.calls("refund") == [("A1", 50)]

@@ -7,6 +7,8 @@ import pytest
 
 from bot.engine.custom import loading
 from bot.problems import SetupError
+from flows.kit import Stuck
+from flows.text import _
 from tests.terminal import signoff
 
 ROOT = Path(__file__).parents[2]
@@ -162,3 +164,82 @@ async def test_a_tasks_result_keeps_its_own_classes_whatever_the_order_of_the_fl
     for thread in ("a-1", "b-2"):
         await office.bob.approves(thread)
         assert office.anna.got(thread, "mine: True True True")
+
+
+STEPS = """
+from langgraph.graph import START, StateGraph
+from langgraph.types import interrupt
+
+def ask(state):
+    interrupt("Go on?")
+
+def legal(state):
+    interrupt("Is it lawful?")
+
+def pay(state):
+    return {{"result": "settled"}}
+
+graph = StateGraph(dict).add_sequence([{}]).add_edge(START, "ask")
+"""
+
+
+@pytest.mark.parametrize("waits", [True, False], ids=["a waiting thread", "a new one"])
+async def test_a_graph_edited_under_a_running_bot_ends_no_thread_early(closed_office, files, waits):
+    files({"steps.py": STEPS.format("ask, pay")})
+    office = await closed_office.open(flows(steps="steps.py"))
+    if waits:
+        await office.anna.says("/steps")
+        await office.open()
+
+    files({"steps.py": STEPS.format("ask, legal, pay")})
+    await (office.bob.approves("steps-1") if waits else office.anna.says("/steps"))
+    assert (office.anna.endings("steps-1"), office.bob.cards()) == ([], [])
+    assert "Restart the bot" in (await office.ola.says("/history 1")).text
+
+    forget(office.folder)
+    await office.open()
+    await office.waits("1m")
+    if not waits:
+        await office.bob.approves("steps-1")
+    assert "Is it lawful?" in office.bob.card().text
+    await office.bob.approves("steps-1")
+    assert office.anna.endings("steps-1") == ["done"] and office.anna.got("steps-1", "settled")
+
+
+async def test_may_change_is_not_offered_for_all_that_a_card_shows(closed_office, files):
+    top = "import uuid\nfrom langgraph.types import interrupt\nLIMIT = 1"
+    files({"ask.py": graph(top, "interrupt(f'Pay 5 as {uuid.uuid4()}?')")})
+    office = await closed_office.open(flows(ask="ask.py"))
+    await office.anna.says("/ask")
+    for _card in range(2):
+        await office.bob.approves("ask-1")
+    assert office.ola.got("ask-1 is stuck", "in an earlier node") and not office.ola.got("may_change")
+
+
+async def test_a_requester_hears_of_a_file_that_was_left_out(closed_office, files):
+    files({"plain.py": graph("LIMIT = 1")})
+    office = await closed_office.open(flows(plain="plain.py"))
+    await office.anna.says("/plain")
+    assert not office.anna.got("left out")
+    await office.anna.says("/plain", document=("offer.txt", b"5 EUR"))
+    assert office.anna.got("The file was left out")
+
+
+async def test_a_key_missed_after_a_call_is_not_called_a_delay(closed_office, files):
+    source = graph(
+        "from typing import TypedDict\nS = TypedDict('S', {'amount': int})", "int(1); state['amount']"
+    )
+    files({"late.py": source.replace("StateGraph(dict)", "StateGraph(S)")})
+    office = await closed_office.open(flows(late="late.py") + 'inputs = ["amount"]')
+    await office.anna.says("/late")
+    assert office.anna.got("can't go on without amount", "/cancel late-1") and not office.anna.got("delayed")
+
+
+async def test_a_memory_limit_that_no_process_can_keep_stops_the_start(closed_office, files):
+    files({"plain.py": graph("LIMIT = 1")})
+    with pytest.raises(SetupError, match=r"max_memory_mb.*150"):
+        await closed_office.open(flows(plain="plain.py") + "max_memory_mb = 10")
+
+
+def test_a_refusal_that_a_tool_node_quotes_is_readable():
+    assert repr(Stuck(_("No key for {node}.", node="pay"))) == "Stuck('No key for pay.')"

@@ -174,6 +174,8 @@ async def test_a_cancel_takes_effect_before_the_next_node(closed_office, shop, g
     office = await closed_office.open(flow(graph))
     await begins(office, shop, "wait")
     await cancels(office)
+    office.anna.phone.send("/status 1")
+    await office.anna.gets("job-1 · stopping")
     shop.gate.set()
     await office.anna.gets("job-1", "cancelled", "part-way")
     assert shop.calls("after") == []

@@ -121,5 +121,7 @@ async def start_flow(turn: Turn) -> Effect:
         except Refusal as refusal:
             raise Refusal(join([refusal.text, turn.misuse().text])) from None
         threads.start(tx, flow, turn.sender_id, turn.origin, request._replace(title=title))
+        if turn.with_file is turn.message:
+            turn.reply(tx, _("The file was left out: this flow takes no files."))
 
     return start

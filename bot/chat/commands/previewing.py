@@ -26,6 +26,7 @@ def show(tx: Tx, turn: Turn, question: Question, index: int, words: str) -> Text
             bold(heading),
             question.prompt["title"],
             block(short),
+            choice.get("also"),
             _("This is only the start. Read the whole of it in the file above.") if short != whole else None,
         ]
     )

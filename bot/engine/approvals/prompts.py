@@ -172,6 +172,9 @@ def _changes(present: dict[str, Any], fields: dict[str, str], words: str) -> dic
     changes = read_fields(words, [key for key, kind in kinds.items() if kind == "string"])
     for key in sorted(changes.keys() - kinds.keys()):
         raise no_such_field(key, kinds)
+    for key, value in changes.items():
+        if type(present.get(key)) in (int, float) and isinstance(value, str):
+            raise Refusal(_("{field} takes a number, not {words}.", field=key, words=clip(value, 40)))
     return changes
 
 

@@ -108,6 +108,7 @@ def _for_one_call(index: int, name: str, answers: list[Answers]) -> list[Choice]
             "verdict": "answered",
             "value": [allowed[kind if allowed is own else "approve"][0] for allowed in answers],
             "asks": join([asks, also], " "),
+            "also": also,
             "slots": [[index, *own[kind][1]]],
             "merges": kind == "edit",
         }

@@ -28,8 +28,8 @@ from bot.engine.node_threads import calls_returned, new_node_loop, node_calls, r
 from bot.engine.nodes import forks, limits, running, wire
 from bot.engine.nodes.failures import failure_of
 from bot.engine.nodes.relay import RelayCheckpointer
-from bot.engine.position import attach_checkpointer
-from flows.text import Refusal
+from bot.engine.position import attach_checkpointer, outline
+from flows.text import Refusal, _
 
 log = logging.getLogger(__name__)
 
@@ -147,6 +147,8 @@ class Child:
         (flow,) = load_flows(config.model_copy(update={"flows": {name: self._entry}}))
         assert isinstance(flow, CustomFlow)
         attach_checkpointer(flow, RelayCheckpointer())
+        if outline(flow.graph) != self._setup.outline:
+            raise Refusal(_("Its graph has changed since the bot started. Restart the bot."))
         return flow
 
     def _flow_for(self, job: Job) -> CustomFlow:

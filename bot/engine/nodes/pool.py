@@ -28,10 +28,10 @@ class Pool:
         """Runs the graph. Returns `watch` as that has left it."""
         if not run.alone:
             if not (process := self._shared.get(flow.name)) or not process.is_usable:
-                process = self._shared[flow.name] = FlowProcess(flow.name, self._config, flow.checkpointer)
+                process = self._shared[flow.name] = FlowProcess(flow, self._config)
             return await process.invoke(run, given, watch)
         async with self._lone[flow.name]:
-            process = FlowProcess(flow.name, self._config, flow.checkpointer)
+            process = FlowProcess(flow, self._config)
             try:
                 return await process.invoke(run, given, watch)
             finally:

@@ -14,13 +14,12 @@ from dataclasses import dataclass, field
 import psutil
 
 from bot.config import Config
-from bot.engine.core import Run
+from bot.engine.core import Flow, Run
 from bot.engine.custom.binding import Watch
 from bot.engine.langgraph_patches import VERBATIM
 from bot.engine.nodes import forks, limits, relay, wire
 from bot.engine.nodes.running import Given, GraphOverLimit, check_may_go_on
-from bot.engine.position import config_for
-from bot.store.checkpoints import Checkpointer
+from bot.engine.position import config_for, outline
 from bot.store.transaction import current_claim
 from flows.text import _, join
 
@@ -67,9 +66,9 @@ class _Job:
 
 
 class FlowProcess:
-    def __init__(self, flow: str, config: Config, checkpointer: Checkpointer) -> None:
-        self._flow, self._entry = flow, config.flows[flow]
-        self._checkpointer = checkpointer.with_serializer(VERBATIM)
+    def __init__(self, flow: Flow, config: Config) -> None:
+        self._flow, self._entry = flow.name, config.flows[flow.name]
+        self._checkpointer = flow.checkpointer.with_serializer(VERBATIM)
         self._jobs: dict[int, _Job] = {}
         self._numbers = itertools.count()
         self._outgoing: asyncio.Queue[bytes] = asyncio.Queue()
@@ -78,7 +77,9 @@ class FlowProcess:
         self._silent_since: float | None = None  # None while the bot is busy with what it last said
         self._is_killed = False
         level = logging.getLogger("bot").getEffectiveLevel()
-        self._send(wire.Setup(flow, config, os.getcwd(), sys.path, dict(os.environ), level))
+        self._send(
+            wire.Setup(flow.name, outline(flow.graph), config, os.getcwd(), sys.path, dict(os.environ), level)
+        )
         self._life = asyncio.create_task(self._live())
 
     @property

@@ -29,6 +29,7 @@ def frame(message: object) -> bytes:
 
 class Setup(NamedTuple):
     flow: str
+    outline: set[str]  # of the graph that the bot loaded
     config: Config
     folder: str
     path: list[str]

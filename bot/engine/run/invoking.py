@@ -72,14 +72,19 @@ class Invoker:
         """A changed question is asked once more. Beyond that, more cards would help nobody."""
         new = {interrupt.id for interrupt in state.interrupts} - self._carded
         changes = {key: change for key, change in self._watch.changes().items() if key in new}
-        for change in changes.values():
+        for key, change in changes.items():
             # After a failure or a crash, the node may have acted on its answer already.
             if len(change.unused) > 1 or not self._thread.at_rest:
-                raise Stuck(join([outcomes.has_changed(change.keys), self._how_to_allow(change.keys)], " "))
+                raise Stuck(
+                    join([outcomes.has_changed(change.keys), self._how_to_allow(key, change.keys)], " ")
+                )
         changed = {key: change.keys for key, change in changes.items()}
         return outcomes.Waiting(self._flow, state, stops, self._at_rest, changed)
 
-    def _how_to_allow(self, keys: list[str]) -> Text:
+    def _how_to_allow(self, question: str, keys: list[str]) -> Text:
+        payload, _answers = self._watch.asked[question]
+        if payload.keys() <= {*self._flow.may_change, *keys}:  # an answer would then hold for anything
+            return _("Work it out in an earlier node.")
         return _(
             "Work it out in an earlier node. Or, if no decision depends on it, add {line} under {table} "
             "in signoff.toml, restart and retry.",

@@ -172,7 +172,13 @@ class Failed:
                 "⏳ {thread} is delayed. It isn't lost, so don't send it again: I'll tell you how it ends.",
                 thread=thread.id,
             )
-            outbox.tell(tx, [thread.requester_id], join([delayed, lack]), thread_id=thread.id)
+            ask_anew = _(
+                "⏳ {thread} can't go on without {field}. Send {cancel}, and ask again with it.",
+                thread=thread.id,
+                field=self.left_out,
+                cancel=f"/cancel {thread.id}",
+            )
+            outbox.tell(tx, [thread.requester_id], ask_anew if lack else delayed, thread_id=thread.id)
         if not self.final and attempts < attempt_limit(tx.settings, tx.config, thread):
             delay_s = tx.settings.retry_delay * 2 ** min(attempts - 1, 32) * random.uniform(1, 1.25)
             _set(tx, thread, state="retrying", due_at=tx.now + min(delay_s, HOUR_S))

@@ -83,7 +83,7 @@ async def rehearse(
         cause = clip(visible(repr(error)), ERROR_LIMIT)
         raise Refusal(_("The graph can't take that change: {error}", error=cause)) from None
     if not position.planned(branch):
-        raise Refusal(_("Nothing would run after that. Pick an earlier step or node."))
+        raise Refusal(_("Nothing would run after that. Pick an earlier step or node. Step -1 is the start."))
     return branch
 
 
