@@ -231,3 +231,10 @@ async def test_a_debit_that_was_wrongly_disowned_can_still_be_booked_and_is_then
     await says_of(office, 2, "Mark paid")
     assert office.anna.endings("pay-2") == ["cancelled", "paid"]
     assert (await office.ola.says("/status 2")).buttons == []
+
+
+async def test_a_batch_that_cannot_be_replayed_names_the_row(office):
+    rows = f"payee,account,amount\nBeta Ltd,{OTHER},20\nBeta Ltd,{OTHER},30\n"
+    await office.anna.says("/pay", document=("rows.csv", rows.encode()))
+    await office.bob.approves("pay-2")
+    assert "It is: queued, in row 2" in (await office.ola.says("/replay 2 0")).text
