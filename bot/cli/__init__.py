@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bot.cli import documents, records, serving, starting, upkeep
+from bot.cli import documents, invoices, records, serving, starting, upkeep
 from bot.problems import SetupError
 from flows.text import Refusal
 
@@ -20,6 +20,7 @@ for command in (
     *(upkeep.backup, upkeep.recover, upkeep.rotate_key, upkeep.move_to_postgres, serving.remove_webhook),
 ):
     app.command()(command)
+app.command(short_help="Print what an invoice asks to be paid, as JSON.")(invoices.invoice)
 app.command(short_help="Replace the personal data in a file with tokens.")(documents.pseudonymize)
 app.command(short_help="Put the originals back in place of the tokens.")(documents.restore)
 app.command(short_help="Print where the personal data is, as JSON lines.")(documents.detect)

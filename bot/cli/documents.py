@@ -1,14 +1,10 @@
 """The commands that work on this machine alone: pseudonymize, restore and detect."""
 
-import _thread
 import gc
 import json
 import os
 import secrets
-import signal
 import sys
-import threading
-import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
@@ -16,7 +12,7 @@ from typing import Annotated
 
 import typer
 
-from flows.bounds import OverLimit, out_of_memory
+from bot.cli.limits import within_limits
 from flows.pseudonymize.spans import Rules
 from flows.pseudonymize.tokens import TOKEN
 from flows.text import Reader, Refusal, _
@@ -24,7 +20,6 @@ from flows.text import Reader, Refusal, _
 STANDARD_STREAM = Path("-")
 OFFICE_SUFFIXES = (".docx", ".xlsx")
 PRIVATE = 0o600
-CHECK_S = 0.1
 RARE_COLLECTIONS = 100_000  # a large table is millions of objects, and none of them is garbage
 
 File = Annotated[Path, typer.Argument(metavar="FILE", help="The file to read, or - for standard input.")]
@@ -49,7 +44,7 @@ def pseudonymize(
         raise Refusal(_("{path} already exists. Choose another name for the mapping.", path=str(mapping)))
     data, name = _read(file, output)
     gc.set_threshold(RARE_COLLECTIONS)
-    with _progress("Replacing personal data"), _within_limits():
+    with _progress("Replacing personal data"), within_limits(document.LIMITS):
         result = document.pseudonymize(data, name, _rules())
     made, wanted = Path(result.name).suffix, output.suffix.lower()
     if wanted in (*OFFICE_SUFFIXES, ".pdf") and wanted != made:
@@ -82,7 +77,7 @@ def restore(
     data, name = _read(file, output)
     if data.startswith(b"PK\3\4") and output == STANDARD_STREAM and sys.stdout.isatty():
         raise Refusal(_("This file can't be shown in a terminal. Name an output file with -o."))
-    with _progress("Restoring"), _within_limits():
+    with _progress("Restoring"), within_limits(document.LIMITS):
         restored = document.restore(data, name, originals)
     _write(output, restored, PRIVATE)
 
@@ -92,6 +87,7 @@ def detect(
 ) -> None:
     """For each input line {"text": ...}, print where the personal data is."""
     from flows.pseudonymize.detect import detect as find_spans
+    from flows.pseudonymize.document import LIMITS
     from flows.pseudonymize.formats.base import check_size
 
     if not jsonl:
@@ -107,48 +103,9 @@ def detect(
         if not isinstance(text, str):
             raise Refusal(_('Line {line} must be a JSON object with a string "text".', line=number))
         check_size(len(text), 1)
-        with _within_limits():
+        with within_limits(LIMITS):
             spans = find_spans(text, rules)
         print(json.dumps({"spans": [span._asdict() for span in spans]}), flush=True)
-
-
-@contextmanager
-def _within_limits() -> Iterator[None]:
-    """Breaks the block off where the bot would kill a document's process."""
-    import psutil
-
-    from flows.pseudonymize.document import LIMITS
-
-    started, done = time.monotonic(), threading.Event()
-    passed: list[OverLimit] = []
-
-    def watch() -> None:
-        try:
-            while not done.wait(CHECK_S):
-                LIMITS.check(time.monotonic() - started, psutil.Process().memory_info().rss)
-        except OverLimit as refusal:
-            passed.append(refusal)
-            _thread.interrupt_main(signal.SIGABRT)
-
-    # No parser swallows a KeyboardInterrupt. SIGINT itself is ignored in a shell's background job.
-    former = signal.signal(signal.SIGABRT, signal.default_int_handler)
-    watcher = threading.Thread(target=watch, daemon=True)
-    watcher.start()
-    try:
-        try:
-            yield
-        finally:
-            done.set()
-            watcher.join()
-    except MemoryError:
-        raise out_of_memory() from None
-    except KeyboardInterrupt:
-        if not passed:
-            raise
-    finally:
-        signal.signal(signal.SIGABRT, former)
-    if passed:
-        raise passed[0]
 
 
 def _rules() -> Rules:
