@@ -15,7 +15,7 @@ from PIL import Image, ImageChops, ImageFilter, ImageOps
 from flows.text import Refusal, _
 
 LANGUAGES = ("eng", "pol", "deu", "fra", "nld")
-TIMEOUT_S = 60
+TIMEOUT_S = 25  # a full page takes under 10, and a picture of gravel minutes
 MIN_PIXELS = 2200  # along the longer side; Telegram shrinks photos to 1280, where digits get misread
 SKETCH_PIXELS = 800
 TILTS_DEGREES = sorted((quarters / 4 for quarters in range(-32, 33)), key=abs)
@@ -54,7 +54,8 @@ def words(image: Image.Image) -> Iterator[tuple[str, int, int, int, int]]:
     top = bottom = 0
     for row in csv.DictReader(table.splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE):
         if row["level"] == _LINE:
-            top, bottom = int(row["top"]), int(row["top"]) + int(row["height"])
+            margin = int(row["height"]) // 4  # Tesseract measures only the ink
+            top, bottom = int(row["top"]) - margin, int(row["top"]) + int(row["height"]) + margin
         elif row["level"] == _WORD and (text := row["text"].strip(" |")):  # a table's rules are read as |
             yield text, int(row["left"]), top, int(row["left"]) + int(row["width"]), bottom
 

@@ -21,12 +21,14 @@ MAX_MEGAPIXELS = 64
 TEXT_PAGE_PIXELS = 2000  # along the longer side; enough for a QR code of 15 mm on A4
 SCAN_PIXELS = 3000  # about 260 dpi on A4
 MIN_WORDS = 10  # a page with fewer is a scan, perhaps with a scanner's stamp
+MIN_TEXT_PIXELS = 6  # under 3 points on A4
+MIN_CONTRAST = 24  # of 255
 _PICTURES = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"GIF8")
 _PICTURE_FORMATS = ("PNG", "JPEG", "TIFF", "GIF", "WEBP")  # Pillow knows others, some through programs
 
 
 class Word(NamedTuple):
-    """Its box is measured from the top left corner of the page, turned so that the text is upright."""
+    """Its box is in pixels of its page's image."""
 
     text: str
     left: float
@@ -37,8 +39,8 @@ class Word(NamedTuple):
 
 class Page(NamedTuple):
     words: list[Word]  # none for a scan, if Tesseract is missing
-    height: float  # in the unit of the boxes: points, or pixels for a scan
-    image: Image.Image
+    image: Image.Image  # grey, and turned so that the text is upright
+    original: Image.Image  # before it was cleaned for Tesseract, which can spoil a QR code
     scanned: bool
 
 
@@ -66,9 +68,9 @@ def read_pages(data: bytes) -> Iterator[Page]:
                 text = page.get_textpage()
                 if (characters := characters + text.count_chars()) > MAX_CHARACTERS:
                     raise Refusal(_("This PDF has too much text. Send only the pages that matter."))
-                words, height = _words(page, text)
-                if len(words) >= MIN_WORDS or not _has_picture(page):
-                    yield Page(words, height, _rendered(page, TEXT_PAGE_PIXELS), scanned=False)
+                drawn = _drawn(page, text)
+                if not _is_scan(page, drawn.words):
+                    yield drawn
                 elif (scans := scans + 1) > MAX_SCANNED_PAGES:
                     raise _too_many_pages(MAX_SCANNED_PAGES)
                 else:
@@ -96,31 +98,44 @@ def _opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
         raise damaged() from None
 
 
-def _words(page: pdfium.PdfPage, text: pdfium.PdfTextPage) -> tuple[list[Word], float]:
-    count = text.count_chars()
-    angles = (pdfium.raw.FPDFText_GetCharAngle(text, index) for index in range(0, count, 5))
-    turns = Counter(round(angle / (math.pi / 2)) % 4 for angle in angles)
-    upright = pdfium.PdfMatrix().rotate(90 * max(turns, key=turns.__getitem__, default=0), ccw=True)
-    page_left, page_bottom, page_right, page_top = upright.on_rect(*page.get_bbox())
-    width, height = page_right - page_left, page_top - page_bottom
+def _drawn(page: pdfium.PdfPage, text: pdfium.PdfTextPage) -> Page:
+    angles = (pdfium.raw.FPDFText_GetCharAngle(text, index) for index in range(0, text.count_chars(), 5))
+    turns = Counter(90 * round(math.degrees(angle) / 90) % 360 for angle in angles)
+    turn = max(turns, key=turns.__getitem__, default=0)
+    image = _rendered(page, TEXT_PAGE_PIXELS, (-turn - page.get_rotation()) % 360)
+    upright = pdfium.PdfMatrix().rotate(turn, ccw=True)
+    left, bottom, _right, top = upright.on_rect(*page.get_bbox())
+    scale = image.height / max(top - bottom, 1)
+    words = _words(text, upright.translate(-left, -top).scale(scale, -scale))
+    return Page([word for word in words if _is_visible(word, image)], image, image, scanned=False)
+
+
+def _words(text: pdfium.PdfTextPage, to_pixels: pdfium.PdfMatrix) -> list[Word]:
     words: list[Word] = []
     in_word = False
-    for index in range(count):
+    for index in range(text.count_chars()):
         code = pdfium.raw.FPDFText_GetUnicode(text, index)
         char = "-" if code in (2, 0xAD) else chr(min(code, 0x10FFFF))  # 2 is a hyphen that ends a line
         if char.isspace():
             in_word = False
             continue
-        left, bottom, right, top = upright.on_rect(*text.get_charbox(index, loose=True))
-        box = Word(char, left - page_left, page_top - top, right - page_left, page_top - bottom)
+        box = Word(char, *to_pixels.on_rect(*text.get_charbox(index, loose=True)))
         if in_word and _touch(last := words[-1], box):
             top, bottom = min(last.top, box.top), max(last.bottom, box.bottom)
             words[-1] = Word(last.text + char, last.left, top, max(last.right, box.right), bottom)
         else:
             words.append(box)
         in_word = True
-    # What lies beyond the edge is seen by no reader.
-    return [w for w in words if w.right > 0 and w.left < width and w.bottom > 0 and w.top < height], height
+    return words
+
+
+def _is_visible(word: Word, image: Image.Image) -> bool:
+    """Text that is white, tiny or beyond the edge could say what no reader of the page sees."""
+    box = max(word.left, 0), max(word.top, 0), min(word.right, image.width), min(word.bottom, image.height)
+    if box[2] - box[0] < 1 or box[3] - box[1] < MIN_TEXT_PIXELS:
+        return False
+    shades = image.crop(box).tobytes()
+    return bool(shades) and max(shades) - min(shades) >= MIN_CONTRAST
 
 
 def _touch(word: Word, char: Word) -> bool:
@@ -128,12 +143,15 @@ def _touch(word: Word, char: Word) -> bool:
     return near and char.top < word.bottom and word.top < char.bottom
 
 
-def _has_picture(page: pdfium.PdfPage) -> bool:
-    return any(True for _picture in page.get_objects(filter=[pdfium.raw.FPDF_PAGEOBJ_IMAGE]))
+def _is_scan(page: pdfium.PdfPage, words: list[Word]) -> bool:
+    """Letters that were turned into outlines count too."""
+    kinds = [pdfium.raw.FPDF_PAGEOBJ_IMAGE, *([] if words else [pdfium.raw.FPDF_PAGEOBJ_PATH])]
+    return len(words) < MIN_WORDS and any(True for _object in page.get_objects(filter=kinds))
 
 
-def _rendered(page: pdfium.PdfPage, pixels: int) -> Image.Image:
-    image: Image.Image = page.render(scale=pixels / max(*page.get_size(), 1), grayscale=True).to_pil()
+def _rendered(page: pdfium.PdfPage, pixels: int, turn: int = 0) -> Image.Image:
+    bitmap = page.render(scale=pixels / max(*page.get_size(), 1), rotation=turn, grayscale=True)
+    image: Image.Image = bitmap.to_pil()
     return image.convert("L")
 
 
@@ -158,6 +176,8 @@ def _frames(data: bytes) -> list[Image.Image]:
 
 
 def _grey(frame: Image.Image) -> Image.Image:
+    if frame.mode.startswith("I;16"):  # which Pillow would clip to 8 bits, not scale
+        frame = frame.convert("I").point(lambda level: level / 256)
     paper = Image.new("L", frame.size, "white")  # which shows through where the picture is transparent
     paper.paste(frame.convert("L"), mask=frame.convert("LA") if frame.has_transparency_data else None)
     paper.info["exif"] = frame.getexif().tobytes()
@@ -167,9 +187,9 @@ def _grey(frame: Image.Image) -> Image.Image:
 
 def _scan(image: Image.Image) -> Page:
     if not ocr.installed():
-        return Page([], image.height, image, scanned=True)
+        return Page([], image, image, scanned=True)
     upright = ocr.straightened(image)
-    return Page([Word(*word) for word in ocr.words(upright)], upright.height, image, scanned=True)
+    return Page([Word(*word) for word in ocr.words(upright)], upright, image, scanned=True)
 
 
 def _too_many_pages(limit: int) -> Refusal:

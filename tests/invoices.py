@@ -5,6 +5,7 @@ import re
 from datetime import date, timedelta
 from decimal import Decimal
 from io import BytesIO
+from pathlib import Path
 
 import pypdfium2 as pdfium
 import segno
@@ -28,7 +29,7 @@ _POLISH_CODES = {ord(letter): code for code, letter in enumerate(_POLISH_GLYPHS,
 
 
 def pdf(*pages, font="Helvetica", code=None, xml=None, turned=False):
-    """Each page is text whose columns are kept. A line after # is large, and one after ~ is in the footer."""
+    """Each page is text whose columns are kept. A line after # is large, ~ in the footer and ^ white."""
     glyphs = " ".join(f"/{name}" for name in _POLISH_GLYPHS.values())
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",
@@ -57,27 +58,30 @@ def pdf_of_objects(objects):
         table += f"{len(body):010} 00000 n \n"
         body += f"{number} 0 obj\n{content}\nendobj\n"
     size = len(objects) + 1
-    return f"{body}xref\n0 {size}\n{table}trailer<</Size {size}/Root 1 0 R>>\nstartxref\n{len(body)}\n%%EOF".encode()
+    trailer = f"trailer<</Size {size}/Root 1 0 R>>\nstartxref\n{len(body)}\n%%EOF"
+    return f"{body}xref\n0 {size}\n{table}{trailer}".encode()
 
 
 def _text(page):
     drawing, y, footer_y = "", 800, 80
     for line in page.strip("\n").splitlines():
         mark = line.lstrip()[:1]
-        if mark in ("#", "~"):
+        if mark in ("#", "~", "^"):
             line = line.replace(mark, " ", 1)
         y, footer_y = y - (22 if mark == "#" else 13), footer_y - 12 * (mark == "~")
         for run in re.finditer(r"\S+(?: \S+)*", line):
             codes = run[0].translate(_POLISH_CODES).encode("cp1252").hex()
             size, at = {"#": (15, y), "~": (7, footer_y)}.get(mark, (9, y))
-            drawing += f"BT /F {size} Tf {25 + 5.4 * run.start():.1f} {at} Td <{codes}> Tj ET\n"
+            drawing += (
+                f"{int(mark == '^')} g BT /F {size} Tf {25 + 5.4 * run.start():.1f} {at} Td <{codes}> Tj ET\n"
+            )
     return drawing
 
 
 def _squares(content):
     rows = enumerate(segno.make_qr(content, encoding="utf-8").matrix)
     squares = (f"{450 + 2 * x} {220 - 2 * y} 2 2 re" for y, row in rows for x, dark in enumerate(row) if dark)
-    return " ".join(squares) + " f"
+    return "0 g " + " ".join(squares) + " f"
 
 
 def photo(data, degrees=0.0, height=1800, kind="JPEG"):
@@ -101,7 +105,8 @@ def ksef(inside="", total="1230", kind="VAT"):
     <DaneIdentyfikacyjne><NIP>5265877635</NIP><Nazwa>Lipa sp. z o.o.</Nazwa></DaneIdentyfikacyjne>
     <Adres><KodKraju>PL</KodKraju><AdresL1>ul. Leśna 4</AdresL1><AdresL2>90-001 Łódź</AdresL2></Adres>
   </Podmiot1>
-  <Podmiot2><DaneIdentyfikacyjne><NIP>1111111111</NIP><Nazwa>Klon S.A.</Nazwa></DaneIdentyfikacyjne></Podmiot2>
+  <Podmiot2><DaneIdentyfikacyjne><NIP>1111111111</NIP><Nazwa>Klon S.A.</Nazwa></DaneIdentyfikacyjne>
+  </Podmiot2>
   <Fa>
     <KodWaluty>PLN</KodWaluty><P_2>FV 7/2027</P_2>
     <P_13_1>1000</P_13_1><P_14_1>230</P_14_1><P_14_1W>999</P_14_1W><P_15>{total}</P_15>
@@ -122,9 +127,11 @@ def ubl(inside="", payable="119.00", kind="380", means="58", account=GERMAN):
     <PartyTaxScheme><CompanyID>DE136695976</CompanyID><TaxScheme><ID>VAT</ID></TaxScheme></PartyTaxScheme>
     <PartyLegalEntity><RegistrationName>Eiche GmbH</RegistrationName></PartyLegalEntity>
   </Party></AccountingSupplierParty>
-  <AccountingCustomerParty><Party><PartyName><Name>Klon S.A.</Name></PartyName></Party></AccountingCustomerParty>
+  <AccountingCustomerParty><Party><PartyName><Name>Klon S.A.</Name></PartyName></Party>
+  </AccountingCustomerParty>
   <PaymentMeans>
-    <PaymentMeansCode>{means}</PaymentMeansCode><PayeeFinancialAccount><ID>{account}</ID></PayeeFinancialAccount>
+    <PaymentMeansCode>{means}</PaymentMeansCode>
+    <PayeeFinancialAccount><ID>{account}</ID></PayeeFinancialAccount>
   </PaymentMeans>{inside}
   <TaxTotal><TaxAmount currencyID="PLN">81.70</TaxAmount></TaxTotal>
   <TaxTotal><TaxAmount currencyID="EUR">19.00</TaxAmount></TaxTotal>
@@ -197,13 +204,18 @@ def generated(seed):
     word = {key.strip(): chance.choice(cells[column].split("/")) for key, *cells in rows}
     locale, account = LANGUAGES[column], (BRITISH, POLISH, GERMAN, FRENCH, DUTCH)[column]
     currency, sign = {"en_GB": ("GBP", "£"), "pl": ("PLN", "zł")}.get(locale, ("EUR", "€"))
-    form, colon = chance.choice([f"{{}} {currency}", f"{{}} {sign}", f"{sign} {{}}"]), chance.choice(["", ":"])
+    form, colon = (
+        chance.choice([f"{{}} {currency}", f"{{}} {sign}", f"{sign} {{}}"]),
+        chance.choice(["", ":"]),
+    )
     date_form = chance.choice(["yyyy-MM-dd", "dd.MM.yyyy", "d MMMM yyyy"])
 
     def figure(value):
         return form.format(re.sub(r"\s", " ", format_decimal(value, "#,##0.00", locale=locale)))
 
-    items = [Decimal(chance.randrange(100, 10 ** chance.randint(3, 7))) / 100 for _ in range(chance.randint(1, 4))]
+    items = [
+        Decimal(chance.randrange(100, 10 ** chance.randint(3, 7))) / 100 for _ in range(chance.randint(1, 4))
+    ]
     net, rate = sum(items), chance.choice([8, 19, 21, 23])
     vat = round(net * rate / 100, 2)
     paid = round(net / 3, 2) if chance.random() < 0.3 else 0
@@ -223,7 +235,10 @@ def generated(seed):
                 return [f"{'':{indent}}{label + colon:28}{value:>18}" for label, value in pairs]
             case "after":
                 return [f"{'':{indent}}{label}: {value}" for label, value in pairs]
-        return ["".join(f"{part:{max(map(len, pair)) + 3}}" for part, pair in zip(row, pairs, strict=True)) for row in zip(*pairs, strict=True)]
+        return [
+            "".join(f"{part:{max(map(len, pair)) + 3}}" for part, pair in zip(row, pairs, strict=True))
+            for row in zip(*pairs, strict=True)
+        ]
 
     match chance.choice(["columns", "buyer first", "letterhead", "footer"]):
         case "columns":
@@ -243,3 +258,15 @@ def generated(seed):
     truth = {"amount": f"{net + vat - paid:.2f}", "currency": currency, "payee": word["name"]}
     truth |= {"account": account, "tax_id": word["id"], "number": number, "due": due, "payable": True}
     return pdf("\n".join(lines), font=chance.choice(["Helvetica", "Times-Roman", "Courier"])), truth
+
+
+def typed_out():
+    """The pages of invoice_pages.txt by name, each with what is true of it."""
+    fields = ("amount", "currency", "payee", "account", "tax_id", "number", "due", "reason")
+    pages = {}
+    for entry in Path(__file__).with_name("invoice_pages.txt").read_text().split("=== ")[1:]:
+        head, _, page = entry.partition("\n")
+        name, *values = (value.strip() or None for value in head.split("|"))
+        truth = dict(zip(fields, values, strict=True))
+        pages[name] = pdf(page), truth | {"due": truth["due"] and date.fromisoformat(truth["due"])}
+    return pages

@@ -46,7 +46,8 @@ def _from_xml(data: bytes) -> Invoice | None:
 
 
 def _from_pages(data: bytes) -> Invoice:
-    xml, codes, notes, layout = [], [], [], Layout()
+    xml: list[Invoice] = []
+    codes, notes, layout = [], [], Layout()
     for attachment in () if pages.is_picture(data) else pages.attachments(data):
         try:
             xml += filter(None, [_from_xml(attachment)])
@@ -54,15 +55,13 @@ def _from_pages(data: bytes) -> Invoice:
             notes = [_("I couldn't read the XML inside this PDF, and left it out.")]
     for page in pages.read_pages(data):
         layout.add(page)
-        codes += read_codes(page.image)
+        codes += read_codes(page.original)
     shown = read_layout(layout)
     unread = layout.scanned and not ocr.installed()
     if not (xml or shown.is_invoice or (codes and not shown.is_other_document)):
         raise ocr.missing() if unread else _no_invoice()
     if unread:
-        notes.append(
-            _("I didn't read the text of a photo or scan here: Tesseract isn't installed.")
-        )
+        notes.append(_("I didn't read the text of a photo or scan here: Tesseract isn't installed."))
     invoice = combined(xml, codes, shown, layout.scanned)
     return replace(invoice, notes=(*invoice.notes, *notes))
 

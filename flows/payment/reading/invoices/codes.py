@@ -21,7 +21,7 @@ _ZBP = re.compile(
 
 
 def read_codes(image: Image) -> list[Invoice]:
-    codes = zxingcpp.read_barcodes(image, zxingcpp.BarcodeFormat.QRCode)
+    codes = zxingcpp.read_barcodes(image, zxingcpp.BarcodeFormats(zxingcpp.BarcodeFormat.QRCode))
     return [invoice for code in codes if (invoice := read_code(code.bytes))]
 
 

@@ -9,6 +9,8 @@ from flows.payment.reading.invoices.invoice import Disagreement, Invoice, Source
 from flows.payment.reading.invoices.page import Shown
 from flows.text import Text, _, join
 
+Offers = list[tuple[Source, tuple[str, ...]]]  # the accounts that each source gives
+
 _ZBP_NAME_LENGTH = 20
 
 
@@ -21,7 +23,7 @@ def combined(xml: list[Invoice], codes: list[Invoice], shown: Shown | None, scan
     on_page = shown.accounts if shown else ()
     if scanned:  # there, wrong check digits are Tesseract's doing
         on_page = tuple(filter(iban_or_none, on_page))
-    offers = [(source, one.accounts) for source, one in sources if source != "page" and one.accounts]
+    offers: Offers = [(source, one.accounts) for source, one in sources if source != "page" and one.accounts]
     disputes = [*_on_money(sources, shown, scanned), *_on_account(offers, on_page)]
     disputed = {dispute.field for dispute in disputes}
     if offers and "account" not in disputed:
@@ -89,9 +91,7 @@ def _on_money(
         yield from [Disagreement("amount", (*amounts, ("page", None)))] if absent else []
 
 
-def _on_account(
-    offers: list[tuple[Source, tuple[str, ...]]], on_page: tuple[str, ...]
-) -> Iterator[Disagreement]:
+def _on_account(offers: Offers, on_page: tuple[str, ...]) -> Iterator[Disagreement]:
     """Sources may each list several accounts. They agree if one is in all the lists."""
     if on_page:
         offers = [*offers, ("page", on_page)]

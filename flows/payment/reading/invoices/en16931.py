@@ -20,7 +20,7 @@ from flows.payment.reading.invoices.wording import folded, says_card_is_charged,
 _CREDIT_NOTES = {"81", "83", "261", "262", "296", "308", "381", "396", "420", "458", "532"}  # UNTDID 1001
 _SELF_BILLED = "389"
 _DIRECT_DEBITS = {"49", "59"}  # UNTDID 4461
-_MAX_SENTENCE_LENGTH = 400  # keeps patterns quick
+_MAX_REMARKS_LENGTH = 20_000  # keeps patterns quick
 
 
 class Syntax(NamedTuple):
@@ -86,7 +86,10 @@ CII = Syntax(
         f"{_MEANS}/PayeePartyCreditorFinancialAccount/ProprietaryID",
     ),
     due=(f"{_SETTLEMENT}/SpecifiedTradePaymentTerms/DueDateDateTime/DateTimeString",),
-    remarks=(f"{_SETTLEMENT}/SpecifiedTradePaymentTerms/Description", "ExchangedDocument/IncludedNote/Content"),
+    remarks=(
+        f"{_SETTLEMENT}/SpecifiedTradePaymentTerms/Description",
+        "ExchangedDocument/IncludedNote/Content",
+    ),
     payee=f"{_SETTLEMENT}/PayeeTradeParty",
     seller=f"{_AGREEMENT}/SellerTradeParty",
     buyer=f"{_AGREEMENT}/BuyerTradeParty",
@@ -115,8 +118,8 @@ def read_en16931(root: Element, at: Syntax) -> Invoice:
         raise xml.incomplete(f"{at.payable} ({currency})")
     due = {day for path in at.due for day in xml.dates(root, path)}
     address = Address(*(xml.text(root, f"{at.seller}/{path}") for path in at.address))
-    remarks = [folded(remark) for path in at.remarks for remark in xml.texts(root, path)]
-    sentences = [part[:_MAX_SENTENCE_LENGTH] for remark in remarks for part in re.split(r"\.\s", remark)]
+    remarks = ". ".join(remark for path in at.remarks for remark in xml.texts(root, path))
+    sentences = re.split(r"\.\s", folded(remarks[:_MAX_REMARKS_LENGTH]))
     notes = [self_billed()] if xml.text(root, at.kind) == _SELF_BILLED else []
     if len(due) > 1:
         notes.append(in_instalments())

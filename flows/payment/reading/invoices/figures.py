@@ -60,8 +60,10 @@ def money(text: str) -> Money | None:
     if not written or written.scaled:
         return None
     values = set(written.values.values())
-    if written.units and not any(DECIMALS[code] for code in currencies_named(written.units[0])):
-        values = {max(values)}  # yen have no decimals, so the mark groups thousands
+    # A single mark groups thousands in yen, which have no decimals, in $1,500, and in 1.500,-.
+    no_decimals = written.units and not any(DECIMALS[code] for code in currencies_named(written.units[0]))
+    if no_decimals or re.search(r"[$£] ?-?\d+,|\d[.,]-", text):
+        values = {max(values)}
     if len(values) > 1 or not (written.units or re.search(r"[.,](\d\d|--?)$", signed["rest"])):
         return None
     return Money(values.pop() * (-1 if signed["open"] or signed["close"] else 1), written.units)

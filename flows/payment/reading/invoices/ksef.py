@@ -119,7 +119,8 @@ def _sum(root: Element, tags: str) -> Decimal | None:
     present = {element.tag for element in root.iterfind("Fa/*")}
     if not any(tag.startswith("P_13_") for tag in present):
         return None
-    return sum((xml.number(root, f"Fa/{tag}") or 0 for tag in present if re.fullmatch(tags, tag)), Decimal(0))
+    found = (value for tag in present if re.fullmatch(tags, tag) for value in xml.numbers(root, f"Fa/{tag}"))
+    return sum(found, Decimal(0))
 
 
 def _notes(root: Element) -> Iterator[Text]:

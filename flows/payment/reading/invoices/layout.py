@@ -63,7 +63,7 @@ class Layout:
     def _cell(self, run: list[Word], page: Page) -> Cell:
         text = unicodedata.normalize("NFKC", " ".join(word.text for word in run))[:MAX_CELL_LENGTH]
         top, bottom = min(word.top for word in run), max(word.bottom for word in run)
-        text, in_footer = " ".join(_LEADERS.sub(" ", text).split()), top > page.height * FOOTER_FROM
+        text, in_footer = " ".join(_LEADERS.sub(" ", text).split()), top > page.image.height * FOOTER_FROM
         return Cell(text, len(self.lines), self.pages, run[0].left, top, run[-1].right, bottom, in_footer)
 
     def keys(self) -> list[str]:

@@ -110,6 +110,10 @@ def _numbers(layout: Layout, title: Cell | None) -> Iterator[str]:
                 value = value[further.end() :].lstrip(" :.")
             elif not (has_number_word or cell.text[label.end() :] or re.search(r"[A-Z/]", value)):
                 continue  # a bare figure near the title may be anything
+            if cell.text.rstrip(":.") == cell.text[: label.end()].rstrip(":.") and date_at(
+                value, "day first"
+            ):
+                continue  # beside or under the label, that may be the date
             if not money(value) and (number := wording.number_at(value)):
                 yield number
                 break

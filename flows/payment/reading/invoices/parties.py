@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from stdnum import vatin
 
+from flows.payment.accounts import iban_or_none
 from flows.payment.names import ends_in_legal_form, loose_key
 from flows.payment.reading.invoices import wording
 from flows.payment.reading.invoices.invoice import Address, only, tidy
@@ -103,7 +104,7 @@ class Parties:
         return name if re.search(r"\d", following) else None  # an address follows
 
     def _letterhead(self) -> tuple[str | None, list[Cell]]:
-        """Without a heading, the seller is the firm in the footer or the sender's line, or the other firm."""
+        """With no heading: the firm in the footer, in the sender's line or over an IBAN, or not the buyer."""
         taken = {loose_key(name) for role in ("buyer", "delivery") for name in self.names[role]}
         firms = [
             (cell, name)
@@ -112,7 +113,14 @@ class Parties:
             if loose_key(name) not in taken and not wording.BANK.search(wording.folded(name))
             if cell.in_footer or cell.page == 0
         ][:_MAX_BLOCKS]
-        signed = [(cell, name) for cell, name in firms if cell.in_footer or _is_senders_line(cell, firms)]
+        footer = [cell.text for cell in self.layout.cells if cell.in_footer][:_MAX_BLOCKS]
+        signed = [
+            (cell, name)
+            for cell, name in firms
+            if any(text.startswith(name) for text in footer)
+            or _is_senders_line(cell, firms)
+            or any(iban_or_none(other.text.rpartition(":")[2]) for other in self._block(cell))
+        ]
         at_top = [(cell, name) for cell, name in firms if cell.line < _BLOCK_LINES and self.names["buyer"]]
         if not (name := _one_name([name for _cell, name in signed or at_top])):
             return None, []

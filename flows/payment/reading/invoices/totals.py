@@ -13,7 +13,9 @@ from flows.payment.reading.invoices.figures import CURRENCY, Money, money, sums_
 from flows.payment.reading.invoices.invoice import only
 from flows.payment.reading.invoices.layout import Cell, Layout
 
-Kind = Literal["balance", "to pay", "net", "gross", "total", "vat", "prepaid"]
+Kind = Literal[
+    "balance", "to pay", "net", "gross", "total", "vat", "prepaid", "deposit due", "remainder", "other"
+]
 
 _LABELS: dict[Kind, re.Pattern[str]] = {
     "balance": wording.BALANCE,
@@ -24,9 +26,11 @@ _LABELS: dict[Kind, re.Pattern[str]] = {
     "vat": wording.VAT,
 }
 _RATE = re.compile(r"(?:[(@a] ?)?\d+(?:[.,]\d+)? ?%\)?")
+_BASE = re.compile(r" (?:on|od|auf|aus|sur|over)(?: [\d .,']+)?$")  # as in "VAT 19% on 100.00"
 _OTHER_DOLLARS = re.compile(r"\b(?:canada|australia|zealand|singapore|hong kong|mexico|[gh]st|abn)\b")
 _LINES_OF_TOTALS = 6  # how far below a total something may still be taken off it
 _MAX_LABEL_WORDS = 8
+_MAX_SUMS = 300  # more are a ledger, and slow to compare
 
 
 class Sum(NamedTuple):
@@ -40,7 +44,17 @@ class Totals:
     def __init__(self, layout: Layout) -> None:
         self.layout = layout
         self.keys = layout.keys()
+        self.mentioned = {
+            value
+            for cell in layout.cells
+            if wording.PREPAID.search(cell.key) and not wording.HYPOTHETICAL.search(cell.key)
+            if not wording.DISCOUNT.search(cell.key) and not wording.CAPITAL.search(cell.key)
+            for value in sums_in(cell.text)
+        }
         self.sums = [found for cell in layout.cells for found in _labelled(layout, cell)]
+        if len(self.sums) - len(self.of("other")) > _MAX_SUMS:
+            self.sums = []
+        self.sums = self._named_by_arithmetic()
         self.figures = [
             (cell, value)
             for cell in layout.cells
@@ -54,7 +68,7 @@ class Totals:
 
     def left_to_pay(self) -> Sum | None:
         found = self._asked_for() if self.of("balance", "to pay") else self._total()
-        if found is None or self._another_is_requested(found.value):
+        if found is None or self.of("deposit due") or self._another_is_requested(found.value):
             return None
         # Tesseract misreads a digit now and then, but hardly twice alike.
         confirmed = self.printed[abs(found.value)] > 1 or self._adds_up(found.value)
@@ -83,6 +97,23 @@ class Totals:
                 return None
         return only(_fitting(units))
 
+    def _named_by_arithmetic(self) -> list[Sum]:
+        """A label that we don't know still names the total if its sum is net plus VAT, and follows them."""
+        nets, taxes = {found.value for found in self.of("net", "other")}, self._taxes()
+        after_tax = {found.cell.line + 1 for found in self.of("vat") if found.value}
+        has_total = bool(self.of("gross", "total", "to pay", "balance"))
+        named = []
+        for found in self.sums:
+            if found.kind == "remainder" and self._is_a_difference(found.value):
+                named.append(found._replace(kind="balance"))
+            elif found.kind != "other":
+                named.append(found)
+            elif (
+                not has_total and found.cell.line in after_tax and any(found.value - t in nets for t in taxes)
+            ):
+                named.append(found._replace(kind="gross"))
+        return named
+
     def _asked_for(self) -> Sum | None:
         asked = self.of("balance") or self.of("to pay")
         if len({found.value for found in asked}) > 1:  # some print the sum before a prepayment as well
@@ -95,10 +126,13 @@ class Totals:
             return None  # it may or may not have come off
         if asked[0].kind == "to pay" and self._goes_on_below(asked[-1]):
             return None
-        if (totals := self.of("gross")) and value and not self._is_a_total(value):
-            explained = any(abs(total.value - value) in self.printed for total in totals)
-            if not explained or any(map(wording.DISCOUNT.search, self.keys)):
+        if value and not self._is_a_total(value):
+            gross = self.of("gross")
+            if gross and not any(abs(total.value - value) in self.printed for total in gross):
                 return None
+            is_lower = any(value < total.value for total in self.of("gross", "total"))
+            if is_lower and any(map(wording.DISCOUNT.search, self.keys)):
+                return None  # it may hold only for paying early
         return asked[-1]
 
     def _total(self) -> Sum | None:
@@ -119,7 +153,9 @@ class Totals:
         return last
 
     def _prepaid(self) -> set[Decimal]:
-        return {abs(found.value) for found in self.of("prepaid") if found.value}
+        """With those that only a sentence mentions."""
+        labelled = {abs(found.value) for found in self.of("prepaid")}
+        return {value for value in labelled | self.mentioned if value}
 
     def _taxes(self) -> set[Decimal]:
         taxes = [found.value for found in self.of("vat")]
@@ -177,6 +213,8 @@ def _fitting(units: set[str]) -> list[str]:
 
 def _labelled(layout: Layout, cell: Cell) -> Iterator[Sum]:
     label, inline = _split(cell.text)
+    if _BASE.search(label):
+        label, inline = cell.text, None
     if not (kind := _kind(label)):
         return
     units = tuple(CURRENCY.findall(label))
@@ -198,17 +236,28 @@ def _labelled(layout: Layout, cell: Cell) -> Iterator[Sum]:
         yield Sum(kind, run[-1][1].value, run[-1][1].units + units, run[-1][0])
     elif run and kind in ("balance", "to pay"):  # in two currencies, say: both count, and so neither
         yield from (Sum(kind, found.value, found.units, other) for other, found in run)
-    elif not run and kind != "total" and (below := layout.under(cell)) and (found := money(below.text)):
-        further = layout.under(below)
-        heads_a_column = further and money(further.text)
-        # Under a label in a list of totals stands the next one's value.
-        has_own_label = any(_kind(other.text) for other in layout.left_of(below)[-1:])
-        if not heads_a_column and not has_own_label:
-            yield Sum(kind, found.value, found.units + units, below)
+    elif not run and _may_head_its_sum(layout, cell, kind) and (below := _value_under(layout, cell)):
+        yield Sum(kind, below[1].value, below[1].units + units, below[0])
+
+
+def _may_head_its_sum(layout: Layout, label: Cell, kind: Kind) -> bool:
+    if kind == "total":  # a bare "Total" also heads a column of items
+        return [_kind(other.text) for other in layout.left_of(label)] == ["net", "vat"]
+    return kind != "other"
+
+
+def _value_under(layout: Layout, label: Cell) -> tuple[Cell, Money] | None:
+    if not (below := layout.under(label)) or not (found := money(below.text)):
+        return None
+    heads_a_column = (further := layout.under(below)) and money(further.text)
+    has_own_label = any(not money(other.text) and _kind(other.text) for other in layout.left_of(below)[-1:])
+    return None if heads_a_column or has_own_label else (below, found)
 
 
 def _split(text: str) -> tuple[str, Money | None]:
     """A cell's label, and the sum that ends it."""
+    if money(text):
+        return "", None
     for gap in list(re.finditer(r"[: ] ?", text))[:_MAX_LABEL_WORDS]:
         if found := money(text[gap.end() :]):
             return text[: gap.start()], found
@@ -219,13 +268,20 @@ def _kind(label: str) -> Kind | None:
     if len(label.split()) > _MAX_LABEL_WORDS:
         return None
     key = _RATE.sub(" ", wording.folded(CURRENCY.sub("¤", label)))
-    key = " ".join(re.sub(r"[(\[]?(?:\b(?:in|w|en) )?¤[)\]]?|[:*]", " ", key).split())
+    key = " ".join(re.sub(r"[(\[]?(?:\b(?:in|w|en) )?¤[)\]]?|[:*+]", " ", key).split())
+    key = _BASE.sub("", key)
     # A label in two languages has a slash between them.
     for part in (key, *key.split("/")):
         for kind, pattern in _LABELS.items():
             if pattern.fullmatch(part.strip(" .")):
                 return kind
-    return "prepaid" if wording.PREPAID.search(key) and not wording.DISCOUNT.search(key) else None
+    if wording.DISCOUNT.search(key):
+        return None
+    if wording.PREPAID.search(key):
+        return "deposit due" if wording.STILL_DUE.search(key) else "prepaid"
+    if wording.REMAINDER.search(key):
+        return "remainder"
+    return "other" if key[:1].isalpha() else None
 
 
 def _net_vat_gross(run: list[tuple[Cell, Money]]) -> list[Sum]:

@@ -1,6 +1,6 @@
 """How invoices word things, in English, Polish, German, French and Dutch, and always in that order.
 
-The patterns match `folded` text. A wording that is missing here leaves a value out, and must never change it.
+The patterns match `folded` text. A wording that is missing here should only leave a value out.
 """
 
 import re
@@ -54,12 +54,13 @@ PRO_FORMA = _any(r"pro ?-?forma\w*")
 _NO = r"(?:number|numer|nummer|numero|no|nr|n ?°|id)(?![a-z])\.?|#"
 NUMBER_LABEL = re.compile(
     rf"(?:{INVOICE.pattern}|{CREDIT_NOTE.pattern})(?: ?/ ?[a-z]+)?(?: ?\([^)]*\))*[ -]?(?:{_NO})?"
-    rf"|(?:rechnungs|factuur|gutschrifts?)[ -]?(?:{_NO})|(?:{_NO}) (?:faktury|de (?:la )?facture|facture|d'avoir)"
+    rf"|(?:rechnungs|factuur|gutschrifts?)[ -]?(?:{_NO})"
+    rf"|(?:{_NO}) (?:faktury|de (?:la )?facture|facture|d'avoir)"
 )
 BARE_NUMBER_LABEL = re.compile(_NO)
 _NUMBER = re.compile(r"(?:[A-Z]{1,5} )?(?=[\w/.-]*[0-9])[A-Za-z0-9](?:[\w/.-]{0,38}[A-Za-z0-9])?")
 _AFTER_NUMBER = re.compile(r"$|[,;.]? (?:vom|du|van|z dnia|dated?|of|from|oryginal|original|kopia|[(|·-])")
-_DATE = re.compile(r"\d\d?([./-])\d\d?\1\d{4}|\d{4}-\d\d-\d\d")
+_DATE = re.compile(r"\d\d?([.-])\d\d?\1\d{4}|\d{4}-\d\d-\d\d")  # 6/01/2027 is a usual number in Poland
 
 # Labels of sums. Each has to match a whole label.
 BALANCE = _any(
@@ -75,7 +76,8 @@ TO_PAY = _any(
     r"(?:(?:razem|kwota|lacznie|suma|ogolem|naleznosc|wartosc) )?do zaplaty(?: brutto)?",
     r"zahl(?:ungs)?betrag|(?:(?:gesamt|betrag|summe) )?zu (?:be)?zahlen(?:der (?:gesamt)?betrag)?"
     r"|falliger (?:gesamt)?betrag|uberweisungsbetrag",
-    r"(?:(?:total|montant|somme) )?(?:(?:net|ttc) )?a (?:payer|regler)(?: ttc)?|(?:total|montant) du(?: ttc)?",
+    r"(?:(?:total|montant|somme) )?(?:(?:net|ttc) )?a (?:payer|regler)(?: ttc)?"
+    r"|(?:total|montant) du(?: ttc)?",
     r"(?:totaal ?)?(?:bedrag )?te (?:betalen|voldoen)(?: bedrag)?(?: incl\.? btw)?",
 )
 _WITH_TAX = (
@@ -113,11 +115,15 @@ VAT = _any(
 # Found anywhere in a line.
 PREPAID = _any(
     r"paid|deposit|advance|prepa\w+|payments?(?: received| made|/credits)|less|credits? applied|retention"
-    r"|withh\w+|received",
-    r"zaplacono|wplac\w+|zaliczk\w+|przedplat\w+|nadplat\w+|otrzymano|wplata",
-    r"anzahlung\w*|(?:be|ge)zahlt|abzgl|abzuglich|abschlagszahlung\w*|erhalten\w*|guthaben|vorauszahlung\w*",
+    r"|withh\w+|received|credit(?:ed)? of",
+    r"(?:za|o)placon[oa]|wplac\w+|zaliczk\w+|przedplat\w+|nadplat\w+|otrzymano|wplata",
+    r"anzahlung\w*|(?:be|ge)zahlt|abzgl|abzuglich|abschlags\w+|erhalten\w*|guthaben|vorauszahlung\w*",
     r"acomptes?|deja (?:regle|paye|verse)e?|regle|paye|arrhes",
     r"aanbetaling|(?:aan|vooruit)?betaald|voorschot|voldaan|ontvangen",
+)
+REMAINDER = _any(r"balance|remain\w+|pozost\w+|rest\w*|verbleib\w+|offen\w*|solde|openstaand\w*|saldo")
+STILL_DUE = _any(
+    r"due|payable|required|do (?:za|w)platy|fallig|zu zahlen|a (?:verser|payer|regler)|te betalen"
 )
 DISCOUNT = _any(r"skont\w+|escompte|betalingskorting|(?:early|prompt)[ -]\w+|discount if|if paid")
 REQUEST = _any(
@@ -133,10 +139,11 @@ PAGE_COUNT = re.compile(r"(?:page|strona|seite|pagina|blad):? \d+ ?(?:of|z|von|s
 
 DUE_DATE = _any(
     r"(?:payment )?due(?: date| on| by)?|date due|pay(?:able|ment)? (?:by|before)",
-    r"(?:termin|data) (?:platnosci|zaplaty)|platne do(?: dnia)?",
+    r"(?:termin|data) (?:platnosci|zaplaty)|platne do(?: dnia)?|termin(?=:)",
     r"fallig(?: am| bis| zum)?|falligkeit(?:sdatum)?|zahlungsziel|zahlbar(?: [\w ]{1,30})? bis(?: zum)?"
-    r"|bis (?:zum|spatestens)(?= .* (?:auf|uberweisen|ohne abzug))",
-    r"(?:date d')?echeance(?: le)?|date limite de (?:paiement|reglement)|a (?:payer|regler) avant le",
+    r"|bis(?: zum| spatestens)?(?= \S+ (?:auf|ohne abzug|netto))",
+    r"(?:date d')?echeance(?: le)?|date limite de (?:paiement|reglement)"
+    r"|a (?:payer|regler) (?:avant|au plus tard) le",
     r"vervaldatum|vervaldag|uiterste betaaldatum|(?:te )?betalen (?:voor|uiterlijk)",
 )
 _CARD = _any(r"\w*(?:card|kart[aey]|carte|kaart)|paypal")
@@ -147,16 +154,16 @@ _COLLECTED = _any(
     r"prelevement|prelevee?",
     r"(?:automatische |sepa[ -])?incasso|afgeschreven|geincasseerd|domiciliering",
 )
-PAID_STAMP = _any(
-    r"paid", r"(?:za|o)placon[oa]", r"bezahlt", r"payee(?= le)|acquittee|reglee", r"betaald|voldaan"
-)
+PAID_STAMP = _any(r"paid", r"(?:za|o)placon[oa]", r"bezahlt", r"acquittee|reglee", r"betaald|voldaan")
 _PAID = _any(
     r"paid in full|(?:has been|was|already) paid|paid (?:by|via|with) (?:\w+ )?(?:card|paypal|cash)"
     r"|status:? paid|do not pay|no payment (?:is )?(?:due|required)",
-    r"(?:za|o)placon[oa] (?:w calosci|gotowka|karta|przelewem)|(?:faktura|zostala|status:?) (?:za|o)placon[oa]",
+    r"(?:za|o)placon[oa] (?:w calosci|gotowka|karta|przelewem)"
+    r"|(?:faktura|zostala|status:?) (?:za|o)placon[oa]",
     r"(?:bereits|wurde|vollstandig|ist) (?:\w+ ){0,3}(?:beglichen|bezahlt)|dankend erhalten|status:? bezahlt"
     r"|bezahlt (?:per|mit|via)",
-    r"facture (?:acquittee|payee|reglee)|(?:a ete|deja) (?:payee|reglee)|(?:paye|regle)e? par (?:carte|cb|paypal)",
+    r"facture (?:acquittee|payee|reglee)|(?:a ete|deja) (?:payee|reglee)"
+    r"|(?:paye|regle)e? par (?:carte|cb|paypal)",
     r"(?:reeds|is|al) (?:betaald|voldaan)|(?:betaald|voldaan) (?:via|met|per)",
 )
 # Terms and offers use the same words: "goods remain ours until paid in full".
@@ -187,7 +194,7 @@ BUYER = _any(
 PAYEE = _any(
     r"payee|beneficiary|account (?:holder|name)|pay(?:able)? to",
     r"odbiorca (?:platnosci|przelewu)|faktor|wlasciciel rachunku",
-    r"(?:abweichender )?zahlungsempfanger|konto(?:inhaber|name)",
+    r"(?:abweichender )?zahlungsempfanger|konto(?:inhaber(?:in)?|name)",
     r"beneficiaire|titulaire(?: du compte)?",
     r"begunstigde|ten name van|t\.n\.v|rekeninghouder",
 )
@@ -211,9 +218,9 @@ BANK = _any(r"\w*bank\w*|banque|sparkasse|credit|bnp|ing|pko|iban|bic")
 
 def says_paid(line: str) -> bool:
     """In words. A line with a sum of money may mean a part payment."""
-    if re.search(r"\d[.,]\d\d(?![.,]?\d)", line) or not (found := _PAID.search(line)):
+    if re.search(r"\d[.,]\d\d(?![.,]?\d)", line) or not _PAID.search(line):
         return False
-    return not HYPOTHETICAL.search(line.replace("do not pay", "") if found[0] == "do not pay" else line)
+    return not HYPOTHETICAL.search(line.replace("do not pay", ""))
 
 
 def says_direct_debit(line: str) -> bool:
