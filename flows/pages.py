@@ -102,7 +102,7 @@ def _drawn(page: pdfium.PdfPage, text: pdfium.PdfTextPage) -> Page:
     angles = (pdfium.raw.FPDFText_GetCharAngle(text, index) for index in range(0, text.count_chars(), 5))
     turns = Counter(90 * round(math.degrees(angle) / 90) % 360 for angle in angles)
     turn = max(turns, key=turns.__getitem__, default=0)
-    image = _rendered(page, TEXT_PAGE_PIXELS, (-turn - page.get_rotation()) % 360)
+    image = _rendered(page, TEXT_PAGE_PIXELS, (-turn - 90 * pdfium.raw.FPDFPage_GetRotation(page)) % 360)
     upright = pdfium.PdfMatrix().rotate(turn, ccw=True)
     left, bottom, _right, top = upright.on_rect(*page.get_bbox())
     scale = image.height / max(top - bottom, 1)

@@ -29,7 +29,7 @@ _POLISH_CODES = {ord(letter): code for code, letter in enumerate(_POLISH_GLYPHS,
 
 
 def pdf(*pages, font="Helvetica", code=None, xml=None, turned=False):
-    """Each page is text whose columns are kept. A line after # is large, ~ in the footer and ^ white."""
+    """Each page is text in columns. A line after # is large, after ~ in the footer, after ^ white."""
     glyphs = " ".join(f"/{name}" for name in _POLISH_GLYPHS.values())
     objects = [
         "<</Type/Catalog/Pages 2 0 R>>",

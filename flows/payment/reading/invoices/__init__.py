@@ -20,6 +20,8 @@ LIMITS = Limits(time_s=180, memory_mb=1000)  # a photo of 64 megapixels takes 60
 
 def read_invoice(data: bytes) -> Invoice:
     """Refuses what is no invoice. Call it under LIMITS, in a process that can be killed."""
+    if not data:
+        raise Refusal(_("This file is empty. Save it again and retry."))
     if len(data) > MAX_FILE_MB << 20:
         raise Refusal(_("This file is over {limit} MB. Split it into smaller ones.", limit=MAX_FILE_MB))
     if elements.is_xml(data):

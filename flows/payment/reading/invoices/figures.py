@@ -14,7 +14,7 @@ DateOrder = Literal["day first", "month first"]
 # Only well-known codes count on their own, since ALL, TOP and CUP are currencies too.
 CURRENCY = re.compile(
     r"(?<![A-Za-z])(?:EUR|PLN|USD|GBP|CHF|CZK|SEK|NOK|DKK|HUF|RON|CAD|AUD|NZD|SGD|HKD|JPY|INR"
-    r"|[Ee]uros?|z[łl]|Kč)(?![^\W\d])|(?:US|CA?|AU?|NZ|HK|S|R)?\$|[€£₹]"
+    r"|[Ee]uros?|EUROS?|z[łl]|Kč)(?![^\W\d])|(?:US|CA?|AU?|NZ|HK|S|R)?\$|[€£₹]"
 )
 _WITH_CENTS = re.compile(r"(?<![\d.,])(?:\d{1,3}(?:[ .,']\d{3})+|\d+)[.,]\d\d(?![.,/-]?\d| ?%)")
 _SIGNED = re.compile(

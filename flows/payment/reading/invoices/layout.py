@@ -62,6 +62,7 @@ class Layout:
 
     def _cell(self, run: list[Word], page: Page) -> Cell:
         text = unicodedata.normalize("NFKC", " ".join(word.text for word in run))[:MAX_CELL_LENGTH]
+        text = text.replace("z 0.0.", "z o.o.")  # as Tesseract reads the commonest Polish legal form
         top, bottom = min(word.top for word in run), max(word.bottom for word in run)
         text, in_footer = " ".join(_LEADERS.sub(" ", text).split()), top > page.image.height * FOOTER_FROM
         return Cell(text, len(self.lines), self.pages, run[0].left, top, run[-1].right, bottom, in_footer)

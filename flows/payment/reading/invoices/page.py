@@ -27,6 +27,7 @@ from flows.text import Text, _
 
 _IBAN_START = re.compile(r"(?<![A-Za-z0-9])(?:IBAN)?([A-Z]{2}) ?\d\d(?=[ -]?[A-Z0-9]{4})")
 _POLISH_ACCOUNT = re.compile(r"(?<![\w-])\d\d(?:[ -]?\d{4}){6}(?![\w-])")
+_MISREAD = re.compile(r"\b[A-Z]{2}[0-9OIlSB]{2,3}(?: ?[A-Z0-9]{3,5})(?: ?[0-9O]{3,5}){2,}")
 _TITLE_SIZE = 1.15  # how much taller than another a title must be to outrank it
 
 
@@ -42,7 +43,7 @@ class Shown(NamedTuple):
 
 def read_layout(layout: Layout) -> Shown:
     totals, parties, title = Totals(layout), Parties(layout), _title(layout)
-    left, reason, numbers = totals.left_to_pay(), _reason(layout, totals, title), set(_numbers(layout, title))
+    left, reason, numbers = totals.left_to_pay(), _reason(layout, totals, title), _numbers(layout, title)
     currency = totals.currency(left)
     if left and left.kind not in ("balance", "to pay") and reason == "paid":
         left = None  # a total that has been paid isn't what is left
@@ -58,7 +59,7 @@ def read_layout(layout: Layout) -> Shown:
         exact=False,
         amount=spelt(left.value, currency) if left else None,
         currency=currency,
-        payee=parties.payee() or (None if parties.cells["payee"] else seller.name),
+        payee=parties.payee() if parties.cells["payee"] else seller.name,
         # For a direct debit or a refund, a page shows the buyer's own account.
         accounts=() if reason in ("direct debit", "credit note") else _in_currency(accounts, currency),
         number=tidy(only(numbers)),
@@ -98,22 +99,30 @@ def _is_title(cell: Cell) -> bool:
     return not goes_on or wording.number_at(rest.strip()) is not None
 
 
-def _numbers(layout: Layout, title: Cell | None) -> Iterator[str]:
-    credited = title and wording.CREDIT_NOTE.match(title.key)
-    for cell in layout.cells:
-        label = wording.NUMBER_LABEL.match(cell.key)
-        if not label or (credited and wording.INVOICE.match(cell.key) and cell is not title):
+def _numbers(layout: Layout, title: Cell | None) -> set[str]:
+    if not title:
+        return set()
+    cells = layout.cells
+    if wording.CREDIT_NOTE.match(title.key):  # which also names the invoice that it corrects
+        cells = [cell for cell in cells if not wording.INVOICE.match(cell.key)]
+    # A bare "Number" could be anyone's, except right at the title.
+    near = [cell for cell in cells if 0 <= cell.line - title.line <= 1]
+    labelled = set(_labelled_numbers(layout, cells, wording.NUMBER_LABEL))
+    return labelled or set(_labelled_numbers(layout, near, wording.BARE_NUMBER_LABEL))
+
+
+def _labelled_numbers(layout: Layout, cells: list[Cell], labels: re.Pattern[str]) -> Iterator[str]:
+    for cell in cells:
+        if not (label := labels.match(cell.key)):
             continue
-        has_number_word = wording.BARE_NUMBER_LABEL.search(label[0][-8:]) or label[0].endswith(("ry", "ure"))
+        stands_alone = not cell.text[label.end() :].strip(" :.")
         for value in layout.values(cell, label.end()):
             if further := wording.BARE_NUMBER_LABEL.match(wording.folded(value)):
                 value = value[further.end() :].lstrip(" :.")
-            elif not (has_number_word or cell.text[label.end() :] or re.search(r"[A-Z/]", value)):
+            elif stands_alone and date_at(value, "day first"):
+                continue
+            elif wording.INVOICE.fullmatch(cell.key) and not re.search(r"[A-Z/]", value):
                 continue  # a bare figure near the title may be anything
-            if cell.text.rstrip(":.") == cell.text[: label.end()].rstrip(":.") and date_at(
-                value, "day first"
-            ):
-                continue  # beside or under the label, that may be the date
             if not money(value) and (number := wording.number_at(value)):
                 yield number
                 break
@@ -129,9 +138,9 @@ def _due(layout: Layout) -> date | None:
         for label in wording.DUE_DATE.finditer(cell.key):
             if wording.DISCOUNT.search(_clause(cell.key, label.start())):
                 continue
-            # The date may follow the term, as in "14 days (1 Feb 2027)".
+            # The date may follow a weekday, or the term: "14 days (1 Feb 2027)".
             values = [wording.folded(value) for value in layout.values(cell, label.end())]
-            values += [re.sub(r"^\d+ [a-z]+,? \(?", "", value) for value in values]
+            values += [re.sub(r"^(?:\d+ [a-z]+,? \(?|[a-z]+, )", "", value) for value in values]
             days.append(next(filter(None, (date_at(value, order) for value in values)), None))
     return only(days)
 
@@ -166,10 +175,13 @@ def _accounts(layout: Layout, parties: Parties) -> dict[str, set[str]]:
     for line in layout.lines:
         text = " ".join(cell.text for cell in line)
         found = list(_account_numbers(text))
+        if layout.scanned:  # a misread account must not make another look like the only one
+            starts = {start for start, _number in found}
+            found += [(one.start(), one[0]) for one in _MISREAD.finditer(text) if one.start() not in starts]
         for start, number in found:
             cell = next(c for i, c in enumerate(line) if sum(len(b.text) + 1 for b in line[: i + 1]) > start)
             label = wording.folded(text[:start])[-30:]
-            if parties.is_buyers(cell) or wording.YOURS.search(label):
+            if parties.is_buyers(cell) or wording.YOURS.search(label) or wording.DEBITED_FROM.search(label):
                 continue
             named = CURRENCY.findall(text) if len(found) == 1 else []
             accounts.setdefault(distinct_accounts([number])[0], set()).update(named)

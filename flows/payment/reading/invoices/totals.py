@@ -24,6 +24,7 @@ _LABELS: dict[Kind, re.Pattern[str]] = {
     "gross": wording.GROSS,
     "total": wording.TOTAL,
     "vat": wording.VAT,
+    "prepaid": wording.TENDER,
 }
 _RATE = re.compile(r"(?:[(@a] ?)?\d+(?:[.,]\d+)? ?%\)?")
 _BASE = re.compile(r" (?:on|od|auf|aus|sur|over)(?: [\d .,']+)?$")  # as in "VAT 19% on 100.00"
@@ -47,8 +48,8 @@ class Totals:
         self.mentioned = {
             value
             for cell in layout.cells
-            if wording.PREPAID.search(cell.key) and not wording.HYPOTHETICAL.search(cell.key)
-            if not wording.DISCOUNT.search(cell.key) and not wording.CAPITAL.search(cell.key)
+            if wording.says_prepaid(cell.key) and not wording.HYPOTHETICAL.search(cell.key)
+            if not wording.CAPITAL.search(cell.key)
             for value in sums_in(cell.text)
         }
         self.sums = [found for cell in layout.cells for found in _labelled(layout, cell)]
@@ -68,7 +69,12 @@ class Totals:
 
     def left_to_pay(self) -> Sum | None:
         found = self._asked_for() if self.of("balance", "to pay") else self._total()
-        if found is None or self.of("deposit due") or self._another_is_requested(found.value):
+        if (
+            found is None
+            or self.of("deposit due")
+            or self._another_remains(found)
+            or self._another_is_requested(found.value)
+        ):
             return None
         # Tesseract misreads a digit now and then, but hardly twice alike.
         confirmed = self.printed[abs(found.value)] > 1 or self._adds_up(found.value)
@@ -98,21 +104,20 @@ class Totals:
         return only(_fitting(units))
 
     def _named_by_arithmetic(self) -> list[Sum]:
-        """A label that we don't know still names the total if its sum is net plus VAT, and follows them."""
+        """Under a label that we don't know, net plus VAT is still the total, and the rest a balance."""
         nets, taxes = {found.value for found in self.of("net", "other")}, self._taxes()
         after_tax = {found.cell.line + 1 for found in self.of("vat") if found.value}
         has_total = bool(self.of("gross", "total", "to pay", "balance"))
-        named = []
-        for found in self.sums:
+
+        def named(found: Sum) -> Sum:
             if found.kind == "remainder" and self._is_a_difference(found.value):
-                named.append(found._replace(kind="balance"))
-            elif found.kind != "other":
-                named.append(found)
-            elif (
-                not has_total and found.cell.line in after_tax and any(found.value - t in nets for t in taxes)
-            ):
-                named.append(found._replace(kind="gross"))
-        return named
+                return found._replace(kind="balance")
+            may_be_total = found.kind == "other" and not has_total and found.cell.line in after_tax
+            if may_be_total and any(found.value - tax in nets for tax in taxes):
+                return found._replace(kind="gross")
+            return found
+
+        return list(map(named, self.sums))
 
     def _asked_for(self) -> Sum | None:
         asked = self.of("balance") or self.of("to pay")
@@ -145,10 +150,12 @@ class Totals:
         others = {found.value for found in totals} - {last.value}
         if others and (last.kind == "gross" or not adds_up):
             return None
-        larger = [cell for cell, value in self.figures if value > size]
-        if any(cell.line >= last.cell.line for cell in larger) or self._goes_on_below(last):
+        larger = [(cell, value) for cell, value in self.figures if value > size]
+        if any(cell.line >= last.cell.line for cell, _value in larger) or self._goes_on_below(last):
             return None
-        if not adds_up and last.kind == "total" and (larger or self._is_before_tax(last)):
+        # A larger sum above is fine if what came off it is printed too.
+        unexplained = any(value - size not in self.printed for _cell, value in larger)
+        if not adds_up and last.kind == "total" and (unexplained or self._is_before_tax(last)):
             return None
         return last
 
@@ -191,6 +198,14 @@ class Totals:
             and not wording.TAX_WORD.search(self.keys[cell.line])
             and not wording.DISCOUNT.search(self.keys[cell.line])
             for cell, value in self.figures
+        )
+
+    def _another_remains(self, total: Sum) -> bool:
+        """Whether a later line takes the sum off again, or leaves another."""
+        return any(
+            found.value != total.value and (found.kind == "remainder" or found.value == -total.value)
+            for found in self.sums
+            if found.cell.line > total.cell.line
         )
 
     def _another_is_requested(self, value: Decimal) -> bool:
@@ -277,7 +292,7 @@ def _kind(label: str) -> Kind | None:
                 return kind
     if wording.DISCOUNT.search(key):
         return None
-    if wording.PREPAID.search(key):
+    if wording.says_prepaid(key):
         return "deposit due" if wording.STILL_DUE.search(key) else "prepaid"
     if wording.REMAINDER.search(key):
         return "remainder"

@@ -112,15 +112,23 @@ VAT = _any(
     r"(?:(?:total|kwota|podatek|razem|zzgl\.?|montant|totaal|sales) )?"
     r"(?:vat|tax(?:es)?|mwst|ust|umsatzsteuer|mehrwertsteuer|steuerbetrag|t\.?v\.?a|btw)(?: total| amount)?"
 )
+TENDER = _any(  # how a till's receipt shows a payment
+    r"(?:visa|mastercard|amex|credit|debit)(?: card)?|card|cash|paypal",
+    r"karta(?: platnicza)?|gotowka",
+    r"(?:ec-|kredit)karte|bar(?:zahlung)?",
+    r"carte bancaire|cb|especes",
+    r"contant|pin|ideal",
+)
 # Found anywhere in a line.
 PREPAID = _any(
-    r"paid|deposit|advance|prepa\w+|payments?(?: received| made|/credits)|less|credits? applied|retention"
+    r"paid|deposit|advance|prepa\w+|payments?(?: received| made| on|/credits)|less|credits? applied|retention"
     r"|withh\w+|received|credit(?:ed)? of",
     r"(?:za|o)placon[oa]|wplac\w+|zaliczk\w+|przedplat\w+|nadplat\w+|otrzymano|wplata",
     r"anzahlung\w*|(?:be|ge)zahlt|abzgl|abzuglich|abschlags\w+|erhalten\w*|guthaben|vorauszahlung\w*",
-    r"acomptes?|deja (?:regle|paye|verse)e?|regle|paye|arrhes",
+    r"acomptes?|deja (?:regle|paye|verse)e?|regle|paye|arrhes|retenue",
     r"aanbetaling|(?:aan|vooruit)?betaald|voorschot|voldaan|ontvangen",
 )
+REBATE = _any(r"discount|rabat|rabatt|nachlass|remise|korting")
 REMAINDER = _any(r"balance|remain\w+|pozost\w+|rest\w*|verbleib\w+|offen\w*|solde|openstaand\w*|saldo")
 STILL_DUE = _any(
     r"due|payable|required|do (?:za|w)platy|fallig|zu zahlen|a (?:verser|payer|regler)|te betalen"
@@ -139,20 +147,21 @@ PAGE_COUNT = re.compile(r"(?:page|strona|seite|pagina|blad):? \d+ ?(?:of|z|von|s
 
 DUE_DATE = _any(
     r"(?:payment )?due(?: date| on| by)?|date due|pay(?:able|ment)? (?:by|before)",
-    r"(?:termin|data) (?:platnosci|zaplaty)|platne do(?: dnia)?|termin(?=:)",
+    r"(?:termin|data) (?:platnosci|zaplaty)|(?:platne|zaplac) do(?: dnia)?|termin(?=:)",
     r"fallig(?: am| bis| zum)?|falligkeit(?:sdatum)?|zahlungsziel|zahlbar(?: [\w ]{1,30})? bis(?: zum)?"
-    r"|bis(?: zum| spatestens)?(?= \S+ (?:auf|ohne abzug|netto))",
+    r"|bis(?: zum| spatestens)?(?= \S+ (?:auf|ohne abzug|netto))|bis spatestens(?: zum)?",
     r"(?:date d')?echeance(?: le)?|date limite de (?:paiement|reglement)"
     r"|a (?:payer|regler) (?:avant|au plus tard) le",
     r"vervaldatum|vervaldag|uiterste betaaldatum|(?:te )?betalen (?:voor|uiterlijk)",
 )
 _CARD = _any(r"\w*(?:card|kart[aey]|carte|kaart)|paypal")
+_OR_BY_TRANSFER = _any(r"(?:transfer|przelew\w*|uberweisung|virement|overboeking),? (?:or|lub|oder|ou|of)")
 _COLLECTED = _any(
     r"direct debit|will be (?:automatically )?(?:debited|collected|charged)|auto-?pay",
     r"polecenie zaplaty|poleceniem zaplaty",
     r"\w*lastschrift\w*|abgebucht|bankeinzug|eingezogen|buchen wir|ziehen wir",
     r"prelevement|prelevee?",
-    r"(?:automatische |sepa[ -])?incasso|afgeschreven|geincasseerd|domiciliering",
+    r"(?:automatische |sepa[ -])?incasso|afgeschreven|geincasseerd|domiciliering|schrijven .{1,60} af",
 )
 PAID_STAMP = _any(r"paid", r"(?:za|o)placon[oa]", r"bezahlt", r"acquittee|reglee", r"betaald|voldaan")
 _PAID = _any(
@@ -213,6 +222,10 @@ YOURS = _any(
     r"votre|acheteur",
     r"uw|klant|afnemer",
 )
+DEBITED_FROM = re.compile(
+    r"\b(?:from|z|von|vo[mn] (?:dem )?konto|depuis|du compte|van)"
+    r"(?: (?:account|rachunku|konta|rekening|iban))*\W*$"
+)
 BANK = _any(r"\w*bank\w*|banque|sparkasse|credit|bnp|ing|pko|iban|bic")
 
 
@@ -223,8 +236,14 @@ def says_paid(line: str) -> bool:
     return not HYPOTHETICAL.search(line.replace("do not pay", ""))
 
 
+def says_prepaid(key: str) -> bool:
+    """A "less" that takes off a discount is no payment."""
+    return bool(PREPAID.search(key)) and not (REBATE.search(key) or DISCOUNT.search(key))
+
+
 def says_direct_debit(line: str) -> bool:
-    return bool(_COLLECTED.search(line) and not _CARD.search(line) and not HYPOTHETICAL.search(line))
+    doubts = (_CARD, _OR_BY_TRANSFER, HYPOTHETICAL)
+    return bool(_COLLECTED.search(line)) and not any(doubt.search(line) for doubt in doubts)
 
 
 def says_card_is_charged(line: str) -> bool:
