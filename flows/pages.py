@@ -20,6 +20,7 @@ MAX_CHARACTERS = 500_000
 MAX_MEGAPIXELS = 64
 TEXT_PAGE_PIXELS = 2000  # along the longer side; enough for a QR code of 15 mm on A4
 SCAN_PIXELS = 3000  # about 260 dpi on A4
+MIN_SCAN_PIXELS = 700  # a smaller picture may hold a QR code, but no legible page
 MIN_WORDS = 10  # a page with fewer is a scan, perhaps with a scanner's stamp
 MIN_TEXT_PIXELS = 6  # under 3 points on A4
 MIN_CONTRAST = 24  # of 255
@@ -186,7 +187,7 @@ def _grey(frame: Image.Image) -> Image.Image:
 
 
 def _scan(image: Image.Image) -> Page:
-    if not ocr.installed():
+    if not ocr.installed() or max(image.size) < MIN_SCAN_PIXELS:
         return Page([], image, image, scanned=True)
     upright = ocr.straightened(image)
     return Page([Word(*word) for word in ocr.words(upright)], upright, image, scanned=True)

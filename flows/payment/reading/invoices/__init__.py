@@ -15,7 +15,7 @@ from flows.payment.reading.invoices.page import read_layout
 from flows.text import Refusal, _
 
 MAX_FILE_MB = 50
-LIMITS = Limits(time_s=180, memory_mb=1000)  # a photo of 64 megapixels takes 600
+LIMITS = Limits(time_s=180, memory_mb=1000)  # a photo of 64 megapixels takes 700
 
 
 def read_invoice(data: bytes) -> Invoice:
