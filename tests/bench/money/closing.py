@@ -49,20 +49,22 @@ async def _read_statements(world):
 
 
 async def _approve_all(world):
-    tapped = set()
+    """Each at most once in a round: two that are held could send each other back for ever."""
+    tapped, approved = set(), set()
     while True:
         fresh = [s for s in world.screens if s.is_current and (s.message, s.step) not in tapped]
         cards = [
             screen for screen in fresh if len(screen.buttons("Approve")) == 1 and not screen.buttons("Open")
         ]
-        if not (offer := next(staff.decisions(world, "Approve", cards), None)):
+        offers = (offer for offer in staff.decisions(world, "Approve", cards) if offer[2] not in approved)
+        if not (offer := next(offers, None)):
             return
         tapped.add((offer[0].message, offer[0].step))
         for asked in staff.decisions(world, "Confirm", await world.step(staff.decide(world, *offer))):
             await world.step(staff.decide(world, *asked))
         if any(row.grounds and row.in_hand for row in world.model.requests[offer[2]].rows):
-            # At once, or two requests to a payee's two accounts would send each other back for ever.
-            await world.step(Deed(world.ola, "/bankfile"))
+            approved.add(offer[2])
+            await world.step(Deed(world.ola, "/bankfile"))  # before a payee's other account sends it back
 
 
 async def _attend_to(world, request):
