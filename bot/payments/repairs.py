@@ -1,5 +1,6 @@
 """The buttons with which admins say what became of a payment, and to which payments each applies."""
 
+from itertools import product
 from typing import Literal, TypeAlias
 
 from sqlalchemy import ColumnElement, and_, false, or_
@@ -16,6 +17,7 @@ from flows.text import Part, Text, _, join
 Word: TypeAlias = Literal["went", "stayed", "requeue", "byhand"]
 
 ROWS_OFFERED = 8
+SAID_OF_MONEY: tuple[Word, ...] = ("went", "stayed", "requeue")
 LABELS: dict[Word, Text] = {
     "byhand": _("✍️ Pay by hand"),
     "went": _("✅ Mark paid"),
@@ -59,22 +61,24 @@ def offer(tx: Tx, thread: Thread) -> tuple[Text | None, Keyboard]:
     check = _("Check with the provider or the bank whether the money left, and say which it was.")
     own = payments.c.thread_id == thread.id
     by_hand = [[button("byhand", thread.id)]] if tx.count(own, applies("byhand", "", thread)) else []
-    for situation in ("", "bank", "said"):
-        rows: dict[str, list[Button]] = {}
+    with_the_bank = tx.count(own, WITH_THE_BANK)
+    # Corrections come together: one that nobody needs stays for good, and mustn't hide another row's.
+    for situations in (("",), ("bank",) if with_the_bank else ("bank", "said")):
+        rows: dict[str, dict[Word, Button]] = {}
         titles, for_all = {}, []
-        for word in ("went", "stayed", "requeue"):
+        for situation, word in product(situations, SAID_OF_MONEY):
             which = (own, applies(word, situation, thread))
             for entry in (found := ledger.where(tx, *which, limit=ROWS_OFFERED)):
                 name = entry.reference if entry.row else None
-                rows.setdefault(entry.reference, []).append(button(word, entry.reference, situation, name))
+                rows.setdefault(entry.reference, {})[word] = button(word, entry.reference, situation, name)
                 titles[entry.reference] = (
                     join([name, card.payment_title(entry.payment)], ": ") if name else None
                 )
             if len(found) > 1:
                 for_all.append(button(word, thread.id, situation, _("all {count}", count=tx.count(*which))))
         if rows:
-            corrects = situation == "said" or (situation == "bank" and not tx.count(own, WITH_THE_BANK))
-            advice = _("If that is wrong, you can correct it.") if corrects else check
-            lines = (line for row in (*rows.values(), for_all) for line in (row[:2], row[2:]) if line)
+            advice = _("If that is wrong, you can correct it.") if "said" in situations else check
+            by_row = ([*row.values()] for row in rows.values())
+            lines = (line for row in (*by_row, for_all) for line in (row[:2], row[2:]) if line)
             return join([advice, *titles.values()]), [*by_hand, *lines]
     return None, by_hand

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import ColumnElement, func, or_, select
+from sqlalchemy import ColumnElement, and_, func, or_, select
 
 from bot.engine import outbox, threads
 from bot.engine.approvals import questions
@@ -15,6 +15,8 @@ from bot.store.tables import Thread
 from flows.payment import card
 from flows.payment.ledger import AT_THE_BANK, HANDED_OVER, STATES, UNDER_WAY, UNSURE, Entry
 from flows.text import Text, _, join
+
+_ON_A_CARD = and_(payments.c.state == "checked", ~payments.c.withdrawn)
 
 
 def counts(tx: Tx, *conditions: ColumnElement[bool]) -> Text | None:
@@ -91,9 +93,18 @@ def _signed(tx: Tx, thread: Thread, entry: Entry) -> Text | None:
 
 
 def carry_on(tx: Tx, changed: Sequence[Entry]) -> None:
-    """Payments have changed outside their graph. Their threads end, or go on, as the ledger now says."""
+    """Payments have changed outside their graph. Their threads end, or go on, as the ledger now says.
+
+    `changed` are as they were before.
+    """
+    were_on_a_card = {entry.thread_id for entry in changed if entry.state == "checked"}
     for thread_id in dict.fromkeys(entry.thread_id for entry in changed):
         thread, own = tx.one(tables.threads, id=thread_id), payments.c.thread_id == thread_id
+        if thread_id in were_on_a_card and (rest := ledger.where(tx, own, _ON_A_CARD)):
+            fewer = _("Some of its rows have been settled in the meantime")
+            questions.void_all(tx, thread, fewer)
+            ledger.reset(tx, thread, rest, fewer)
+            continue
         if tx.count(own, in_doubt(thread)):
             continue
         if thread.claim is not None or tx.count(own, payments.c.state.in_(UNDER_WAY)):

@@ -238,3 +238,15 @@ async def test_a_batch_that_cannot_be_replayed_names_the_row(office):
     await office.anna.says("/pay", document=("rows.csv", rows.encode()))
     await office.bob.approves("pay-2")
     assert "It is: queued, in row 2" in (await office.ola.says("/replay 2 0")).text
+
+
+async def test_one_rows_correction_does_not_hide_anothers(office):
+    rows = f"payee,account,amount\nBeta Ltd,{OTHER},20\nBeta Ltd,{OTHER},30\n"
+    await office.anna.says("/pay", document=("rows.csv", rows.encode()))
+    await office.bob.approves("pay-2")
+    await office.ola.says("/bankfile")
+    await office.anna.says("/cancel 2")
+    await says_of(office, 2, "Back to the queue: all 2")
+    await office.reads_statement(("D30,00", "pay-2-3"))
+    await says_of(office, 2, "Mark paid: pay-2-3")
+    assert office.anna.endings("pay-2")[-1] == "done"

@@ -80,3 +80,16 @@ async def test_a_batch_whose_payees_all_change_gets_one_warning(office):
     await office.bob.taps(second, "Approve")
     assert first.text.splitlines()[1].count("account changed since") == 5
     assert first.text.splitlines()[1].endswith("and 3 more")
+
+
+async def test_a_batch_gets_a_fresh_card_when_a_row_on_it_turns_out_to_be_paid(office):
+    rows = f"payee,account,amount\nAcme GmbH,{ACME},1500\nAcme GmbH,{ACME},1600\n"
+    await office.anna.says("/pay", document=("rows.csv", rows.encode()))
+    old = office.bob.card()
+    await office.reads_statement(("D1500,00", "pay-2-2"))
+    await office.ola.confirms(office.ola.got("pay-2 is held")[0], "Mark paid")
+
+    assert "Approved" not in await office.bob.taps(old, "Approve")
+    assert office.bob.card().text.startswith("1 payment, 1,600.00 EUR · pay-2\n⚠️ Some of its rows")
+    await office.bob.approves("pay-2")
+    assert charged_to_the_old_account(office) == ["pay-2-3"]

@@ -106,11 +106,14 @@ class Oracle:
     def read_books(self, sheet):
         lines = {line["Reference"]: line for line in csv.DictReader(sheet.decode("utf-8-sig").splitlines())}
         require(lines.keys() == self.model.rows.keys(), f"wrong books: they list {[*lines]}")
+        shrunk = set()  # batches that have fewer rows to approve than their cards show
         for reference, row in self.model.rows.items():
             line, before = lines[reference], row.outcome
             booked = (Decimal(line["Amount"]), line["Payee"], line["Account"].replace(" ", ""))
             require(booked == row.payment[1:], f"wrong books: {reference} is {row.payment}, not {booked}")
             row.outcome = line["Outcome"]
+            if before == "awaiting approval" and row.out and not row.grounds:
+                shrunk.add(row.request)
             if before == "declined" and row.outcome == "queued":
                 self.model.requeued(row)
             if row.out and row.grounds and row.grounds.used:
@@ -127,6 +130,10 @@ class Oracle:
                     if not order.debit_shown or row.outcome in FAILED[:2]
                 ]
                 require(not live, f"wrong books: {reference} is {row.outcome}, but the bank has {live}")
+        for request in shrunk:
+            rest = [row for row in request.rows if row.outcome == "awaiting approval"]
+            if rest and not request.stopped:
+                self.model.asked_again(request, rest)
         self.model.take_back()
 
     def told_ending(self, person_id, text):
