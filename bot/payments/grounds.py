@@ -72,7 +72,11 @@ def _filing_gone(tx: Tx, filing: Payee, *, unasked: bool) -> Text | None:
     signer = _signer_gone(tx, filing.grounds)
     if not (why := signer or _requester_gone(tx, filing.grounds)):
         return None
-    own = (payments.c.thread_id == filing.thread_id, payments.c.payee_hash == filing.payee_hash)
+    own = (
+        payments.c.thread_id == filing.thread_id,
+        payments.c.payee_hash == filing.payee_hash,
+        payments.c.filing == filing.since,
+    )
     if (signer and unasked) or not tx.count(*own, payments.c.state.in_([*HANDED_OVER, "paid", "returned"])):
         return _("This account was put on file by {other}. {why}", other=filing.thread_id, why=why)
     return None

@@ -11,7 +11,7 @@ from bot.payments.tables import payees, payments
 from bot.store import audit
 from bot.store.transaction import Transaction
 from flows.payment.accounts import shortened
-from flows.payment.ledger import LIVE_OR_PAID, UNAPPROVED, Entry, Grounds, Payee
+from flows.payment.ledger import OUT_OF_REACH, READY, UNAPPROVED, Entry, Grounds, Payee
 from flows.payment.names import exact_key
 from flows.payment.payment import typed_payee
 from flows.text import Refusal, Text, _, join, plain
@@ -107,7 +107,8 @@ def take_back(tx: Tx, stopped: Sequence[Entry]) -> None:
         payments.c.thread_id == payees.c.thread_id,
         payments.c.payee_hash == payees.c.payee_hash,
         payments.c.account_hash == payees.c.account_hash,
-        payments.c.state.concat("").in_([*LIVE_OR_PAID, "returned"]),
+        payments.c.filing == payees.c.since,  # a batch's rows can have gone on different approvals
+        payments.c.state.concat("").in_([*READY, *OUT_OF_REACH, "returned"]),
         ~payments.c.withdrawn,
     )
     _set_taken_back(tx, stopped, True, ~others.exists())
@@ -115,13 +116,18 @@ def take_back(tx: Tx, stopped: Sequence[Entry]) -> None:
 
 def restore(tx: Tx, revived: Sequence[Entry]) -> None:
     """Undoes `take_back`, unless another account has been put on file since."""
-    _set_taken_back(tx, revived, False, ~payees.c.retired, payees.c.since.in_({e.filing for e in revived}))
+    _set_taken_back(tx, revived, False, ~payees.c.retired)
 
 
 def _set_taken_back(tx: Tx, entries: Sequence[Entry], value: bool, *conditions: ColumnElement[bool]) -> None:
     for thread_id in {entry.thread_id for entry in entries if entry.registers and entry.grounds}:
         hashes = {entry.payee_hash for entry in entries if entry.thread_id == thread_id}
-        own = (payees.c.thread_id == thread_id, payees.c.payee_hash.in_(hashes), payees.c.taken_back != value)
+        own = (
+            payees.c.thread_id == thread_id,
+            payees.c.payee_hash.in_(hashes),
+            payees.c.since.in_({entry.filing for entry in entries if entry.thread_id == thread_id}),
+            payees.c.taken_back != value,
+        )
         change = payees.update().where(*own, *conditions).returning(payees.c.payee_hash)
         if changed := set(tx.execute(change, taken_back=value).scalars()):
             tx.execute(_ELECT, hashes=[*changed])

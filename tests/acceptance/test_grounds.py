@@ -237,3 +237,18 @@ async def test_a_cancel_that_comes_too_late_still_takes_the_account_off_file(clo
     await office.ola.says("/cancel 1")
     await office.anna.says(f"/pay 300 Thief Ltd {OTHER}")
     assert "new payee" in office.bob.card("pay-2").text
+
+
+async def test_a_batchs_second_approval_is_taken_back_though_a_row_left_on_its_first(closed_office):
+    office = await closed_office.open_with_bank()
+    rows = f"payee,account,amount\nAcme GmbH,{ACME},20\nAcme GmbH,{ACME},30\n"
+    await office.anna.says("/pay", document=("rows.csv", rows.encode()))
+    await office.bob.approves("pay-1")
+    await office.ola.says("/bankfile")
+    await office.ola.taps(await office.ola.says("/payees"), "Remove")
+    await office.ola.confirms(await office.ola.says("/status 1"), "Back to the queue: pay-1-3")
+    await office.bob.approves("pay-1")
+    await office.ola.says("/revoke 11")
+
+    await office.adam.says(f"/pay 40 Acme GmbH {ACME}")
+    assert "new payee" in office.bob.card("pay-2").text
