@@ -44,7 +44,8 @@ def applies(word: Word, situation: str, thread: Thread) -> ColumnElement[bool]:
         case "requeue", "bank":
             return and_(WITH_THE_BANK, _BANK_RAIL)
         case "went", "said":
-            return or_(and_(ON_WORD, _state == "declined"), and_(_state == "void", payments.c.net_debits > 0))
+            unbooked = and_(_state.in_(("declined", "void")), payments.c.net_debits > 0)
+            return or_(and_(ON_WORD, _state == "declined"), unbooked)
         case "stayed", "said":
             return and_(ON_WORD, _state == "paid")
         case "requeue", "said":

@@ -250,3 +250,12 @@ async def test_one_rows_correction_does_not_hide_anothers(office):
     await office.reads_statement(("D30,00", "pay-2-3"))
     await says_of(office, 2, "Mark paid: pay-2-3")
     assert office.anna.endings("pay-2")[-1] == "done"
+
+
+async def test_not_sent_can_be_corrected_for_a_rejected_request_that_a_statement_shows(office):
+    await office.anna.says("/pay 2500 Acme GmbH")
+    await office.reads_statement(("D2500,00", "pay-2"))
+    await office.bob.says("/reject 2")
+    for label in ("Not sent", "Mark paid"):
+        await says_of(office, 2, label)
+    assert office.anna.endings("pay-2") == ["declined", "paid"]
