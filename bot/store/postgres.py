@@ -13,7 +13,8 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Any
 
 import psycopg
-from sqlalchemy import Connection, column, create_engine, delete, func, select, table
+from sqlalchemy import Connection, column, create_engine, delete, event, func, select, table
+from sqlalchemy.exc import DisconnectionError
 
 from bot.settings import Settings
 from bot.store.database import Database, Duty
@@ -54,13 +55,22 @@ class Postgres(Database):
         self.engine = create_engine(
             "postgresql+psycopg://", creator=self.connect, pool_size=8, hide_parameters=True
         )
+        event.listen(self.engine, "checkout", self._refuse_former_name)
+
+    @property
+    def _session_name(self) -> str:
+        return f"signoff-{self.worker_id}" if self.worker_id else "signoff"
+
+    def _refuse_former_name(self, connection: psycopg.Connection[object], *_pooling: object) -> None:
+        """The pool then connects anew. Emptying it instead would miss the connections that are in use."""
+        if connection.info.parameter_status("application_name") != self._session_name:
+            raise DisconnectionError
 
     def _options(self) -> dict[str, Any]:
         return {"connect_timeout": SILENCE_LIMIT_S, "tcp_user_timeout": 3000 * SILENCE_LIMIT_S}
 
     def connect(self, **options: Any) -> psycopg.Connection[Any]:
-        name = f"signoff-{self.worker_id}" if self.worker_id else "signoff"
-        return psycopg.connect(self.url, application_name=name, **self._options(), **options)
+        return psycopg.connect(self.url, application_name=self._session_name, **self._options(), **options)
 
     def begin(self, connection: Connection, *, write: bool) -> None:
         if write:
@@ -119,7 +129,6 @@ class Postgres(Database):
         await session.execute("SELECT pg_advisory_lock(%s, %s)", (ALIVE, worker_id))
         await session.execute("LISTEN signoff")
         self.worker_id = worker_id
-        self.engine.dispose()  # its connections carry the former name
         log.info("joined as worker %d", worker_id)
         for wakeup in self.wakeups.values():
             wakeup.set()

@@ -12,6 +12,7 @@ from bot.engine import threads
 from bot.engine.run.claiming import CLAIM_BATCH, RUNS_PER_FLOW
 from bot.store import tables
 from bot.store.database import Unavailable
+from bot.store.opening import open_database
 from bot.store.transaction import RUN_BITS, ClaimLost, current_claim
 from tests.office import ACME, FLOWS, free_port
 
@@ -177,3 +178,18 @@ async def test_a_write_that_is_repeated_after_a_lost_reply_leaves_the_next_run_a
 
     await office.anna.gets("pay-1", "paid")
     assert office.provider.charges == [("pay-1", "1500.00")]
+
+
+async def test_a_connection_in_use_as_a_worker_joins_is_renamed_and_closed_like_any_other(cluster):
+    settings = cluster.configure()
+    database = open_database(settings)
+    held = database.engine.connect()
+    session = held.connection.driver_connection
+    async with database.serving(asyncio.Event().wait):
+        while not database.worker_id:
+            await asyncio.sleep(0.01)
+        held.close()
+        with database.engine.connect() as connection:
+            assert connection.scalar(text("SHOW application_name")) == f"signoff-{database.worker_id}"
+    database.close()
+    assert session.closed
