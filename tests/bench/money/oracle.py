@@ -71,7 +71,7 @@ class Oracle:
     def admin_said(self, paid, rows, orders):
         """A confirmed word about these rows and orders. If it is false, the admin takes the blame."""
         for row in rows:
-            row.said_paid = paid
+            row.said_paid |= paid
         for order in orders:
             if paid:
                 order.blame = None
@@ -112,6 +112,7 @@ class Oracle:
             booked = (Decimal(line["Amount"]), line["Payee"], line["Account"].replace(" ", ""))
             require(booked == row.payment[1:], f"wrong books: {reference} is {row.payment}, not {booked}")
             row.outcome = line["Outcome"]
+            row.said_paid &= row.outcome == "paid"  # a word on a whole file leaves settled payments alone
             if before == "awaiting approval" and row.out and not row.grounds:
                 shrunk.add(row.request)
             if before == "declined" and row.outcome == "queued":
