@@ -83,6 +83,8 @@ class PaymentFlow(Flow):
         gone = [entry for entry in entries if entry.state in OUT_OF_REACH or entry.held]
         stoppable = [entry for entry in entries if entry.state in STOPPABLE and not entry.held]
         moves.move(tx, stoppable, "void")
+        if ending == "cancelled":  # or Back to the queue could still send a row that the bank refused
+            moves.change(tx, [entry for entry in entries if entry.state == "declined"], withdrawn=True)
         if not gone:
             return None
         if ending == "cancelled":

@@ -259,3 +259,14 @@ async def test_not_sent_can_be_corrected_for_a_rejected_request_that_a_statement
     for label in ("Not sent", "Mark paid"):
         await says_of(office, 2, label)
     assert office.anna.endings("pay-2") == ["declined", "paid"]
+
+
+async def test_a_cancel_also_holds_for_a_row_that_was_marked_not_sent(office):
+    rows = f"payee,account,amount\nAcme GmbH,{ACME},20\nAcme GmbH,{ACME},30\n"
+    await office.anna.says("/pay", document=("rows.csv", rows.encode()))
+    await office.ola.says("/bankfile")
+    await says_of(office, 2, "Not sent: pay-2-2")
+    assert "No more money will go out" in (await office.anna.says("/cancel 2")).text
+    await says_of(office, 2, "Mark paid: pay-2-3")
+    await says_of(office, 2, "Back to the queue: pay-2-2")
+    assert "Nothing is waiting" in (await office.ola.says("/bankfile")).text

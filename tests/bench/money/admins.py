@@ -176,7 +176,9 @@ async def say(world, screen, button):
         if answer.startswith("Noted"):
             # A statement outranks an admin, unless the bot asks them whose debit it was.
             asked = "Now: outcome unknown" in preview
-            about = [o for o in orders if not o.debit_shown or (shown[o] and asked) or says_paid(button)]
+            amounts = {row.payment.amount for row in rows}
+            matched = [o for o in orders if o.debit_shown and o.payment.amount in amounts]
+            about = [o for o in orders if o not in matched or (shown[o] and asked) or says_paid(button)]
             world.oracle.admin_said(says_paid(button), rows, about)
             world.counts[next(word for word in WORDS if word in button["text"])] += 1
 

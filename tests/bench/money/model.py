@@ -49,6 +49,10 @@ class Row:
     def in_hand(self):
         return not self.out and self.outcome != "declined"
 
+    @property
+    def is_open(self):
+        return not self.out and self.outcome not in UNDONE
+
 
 @dataclass(eq=False)
 class Request:
@@ -141,12 +145,13 @@ class Model:
         request.signatures[signer] = seat
 
     def approved(self, request):
-        rows = [row for row in request.rows if row.in_hand]
+        rows = [row for row in request.rows if row.is_open]
         seats = set(request.signatures.values())
         large = sum(row.payment.amount for row in rows) > LARGE
         enough = len(seats & MANAGERS) >= 1 + large and len(seats & CFOS) >= large
         require(enough or not self.tiers, f"too few signatures: {request.id} has {seats}")
-        require(not request.stopped, f"no grounds: {request.id} was approved though {request.stopped}")
+        stopped = not rows or "cancelled" in request.stopped
+        require(not stopped, f"no grounds: {request.id} was approved though {request.stopped}")
         for row in rows:
             row.grounds = Grounds(row, {*seats, *request.signatures})
         request.signatures = {}
@@ -210,6 +215,8 @@ class Model:
     def stop(self, request, how):
         request.stopped.add(how)
         for row in request.rows:
+            if how == "rejected" and row.is_open:  # of a batch, the rows on that card
+                row.outcome = how
             if row.grounds and how == "cancelled":
                 row.grounds.lost = "it was cancelled"
                 row.grounds.withdrawn |= row.outcome != "returned by the bank"

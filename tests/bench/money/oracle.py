@@ -15,6 +15,7 @@ APPROVAL_TIMEOUT_S = 7 * 86400
 class Oracle:
     def __init__(self, model, bank, counts):
         self.model, self.bank, self.counts = model, bank, counts
+        self.asked_anew = set()  # got a new card in this step, without having been sent back
 
     def counted_on(self, row):
         """The orders for it that move money, and that the bot has no excuse not to know of.
@@ -43,11 +44,15 @@ class Oracle:
         self.counts["left through a pause"] += bool(order and self.model.paused)
         self.counts["left after a replay or fork"] += bool(order and row.request.forkers)
 
-    def saw_card(self, text):
+    def saw_card(self, thread, text):
         """The policy has more reasons to ask than the model knows."""
-        for row in self.model.requests[re.search(r" · (pay-\d+)", text)[1]].rows:
+        for row in self.model.requests[thread].rows:
             if row.grounds and not row.grounds.signers and row.in_hand:
                 row.grounds = None
+            listed = re.search(r"new payee: rows? (.*)", text)
+            named = listed and row.payment.reference.rpartition("-")[2] in listed[1].split(", ")
+            if row.vouches is None and (named or "This is a new payee" in text):
+                row.vouches, row.card_shows = True, None  # even if another approval has filed it since
 
     def tapped_card(self, screen, thread, answer, names):
         """An Approve, Reject or Confirm button was answered."""
@@ -64,7 +69,11 @@ class Oracle:
             seat = names.get(absent[1]) or int(absent[1]) if absent else screen.person.id
             self.model.signed(request, screen.person.id, seat)
             self.counts["signed as a delegate"] += bool(absent)
-            if answer.startswith("✅"):
+            if (
+                answer.startswith("✅") and thread in self.asked_anew
+            ):  # its card was made as the register changed
+                self.model.asked_again(request, [row for row in request.rows if row.is_open])
+            elif answer.startswith("✅"):
                 self.counts["approved by several"] += len(request.signatures) > 1
                 self.model.approved(request)
 
@@ -177,7 +186,7 @@ class Oracle:
     def sent_back(self, thread):
         require(self.has_lost_grounds(thread), f"untruth: {thread} was sent back, though its grounds hold")
         request = self.model.requests[thread]
-        self.model.asked_again(request, [row for row in request.rows if row.in_hand])
+        self.model.asked_again(request, [row for row in request.rows if row.is_open])
         self.counts["fresh card"] += 1
 
     def closed(self):

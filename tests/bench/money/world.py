@@ -41,6 +41,7 @@ BUSY = text(
     " OR EXISTS (SELECT 1 FROM threads WHERE claim IS NOT NULL OR due_at <= :now)"
     " OR EXISTS (SELECT 1 FROM outbox WHERE NOT parked)"
 )
+CARD = re.compile(r"\d.* · (pay-\d+)\n(?s:.*)\nFrom: ")
 SENT_BACK = re.compile(r"↩️ (pay-\d+).* has gone back to its approvers")
 TRANSFER = re.compile(r"([\d,.]+) EUR to (.+) · (pay-\d+)\nAccount: (.+)\n")
 
@@ -179,6 +180,8 @@ class World(Office):
         self.counts["provider fault"] += sum(bool(fault) for _call, fault in calls)
         to_admin = "\n".join(m.first_text for m in new if m.chat_id == self.ola.id)
         sent_back = SENT_BACK.findall(to_admin)
+        cards = {card[1]: m.first_text for m in new if (card := CARD.match(m.first_text))}
+        self.oracle.asked_anew = cards.keys() - sent_back
 
         late = done[1:] if done[1:] and done[1][0].is_brake else []
         for deed, one in done[: len(done) - len(late)]:
@@ -197,9 +200,8 @@ class World(Office):
         self.oracle.told_admin(to_admin)
         for thread in sent_back:
             self.oracle.sent_back(thread)
-        for message in new:
-            if "Why you are asked" in message.first_text and not message.first_text.startswith("Waiting"):
-                self.oracle.saw_card(message.first_text)
+        for thread, card in cards.items():
+            self.oracle.saw_card(thread, card)
         self.model.review()
         return self._look(dict.fromkeys(message for message, _is_new in changes))
 
