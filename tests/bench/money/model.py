@@ -145,7 +145,8 @@ class Model:
         request.signatures[signer] = seat
 
     def approved(self, request):
-        rows = [row for row in request.rows if row.is_open]
+        # A row that went back to the queue on its first approval is not on the card.
+        rows = [row for row in request.rows if row.is_open and not (row.grounds and row.grounds.used)]
         seats = set(request.signatures.values())
         large = sum(row.payment.amount for row in rows) > LARGE
         enough = len(seats & MANAGERS) >= 1 + large and len(seats & CFOS) >= large
@@ -189,7 +190,9 @@ class Model:
                 row.grounds.lost = row.grounds.why_gone()
             if row.vouches is None:
                 row.vouches, row.card_shows = not self._trusted(row.payment), now
-            elif not row.grounds and row.in_hand and now is not row.card_shows:
+            elif not row.grounds and row.in_hand and now is row.card_shows:
+                row.vouches |= bool(now and now.retired)  # by a change that was taken back in the same step
+            elif not row.grounds and row.in_hand:
                 is_off_file = not now or now.retired
                 if is_off_file or now.account != row.payment.account:
                     row.vouches, row.card_shows = row.vouches or is_off_file, now

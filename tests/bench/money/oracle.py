@@ -101,11 +101,13 @@ class Oracle:
                 order.blame = None
             if is_debit and not order.debit_shown:
                 order.shown_at = self.model.step
-            if not is_debit and not order.debit_shown:  # until then, it looks like the other debit's return
-                for other in self.bank.of(row.payment.reference):
-                    other.blame = OUTSIDE if other.way == "outside" else other.blame
             order.debit_shown |= is_debit
             order.return_shown |= not is_debit
+            orders = self.bank.of(row.payment.reference)
+            # Until its own debit is read, a return looks like that of a payment outside the bot.
+            if any(other.return_shown and not other.debit_shown for other in orders):
+                for other in orders:
+                    other.blame = OUTSIDE if other.way == "outside" else other.blame
 
     def seems_paid(self, row):
         orders = self.bank.of(row.payment.reference)
