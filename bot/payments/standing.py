@@ -105,6 +105,9 @@ def carry_on(tx: Tx, changed: Sequence[Entry]) -> None:
             questions.void_all(tx, thread, fewer)
             ledger.reset(tx, thread, rest, fewer)
             continue
+        if thread_id in were_on_a_card and thread.claim is not None:
+            threads.restart(tx, thread)  # its card may be on its way
+            continue
         if tx.count(own, in_doubt(thread)):
             continue
         if thread.claim is not None or tx.count(own, payments.c.state.in_(UNDER_WAY)):

@@ -1,9 +1,13 @@
 """No money leaves, by any way out, once the grounds on which it was to go are gone."""
 
+import asyncio
 import socket
+import threading
 
 import pytest
 
+from bot.store import tables
+from flows.payment.card import review
 from tests.office import ACME, OTHER, POLISH, TIERS, bank_files
 
 BATCH = ("rows.csv", f"payee,account,amount\nAcme GmbH,{ACME},1500\nBeta Ltd,{OTHER},20\n".encode())
@@ -252,3 +256,34 @@ async def test_a_batchs_second_approval_is_taken_back_though_a_row_left_on_its_f
 
     await office.adam.says(f"/pay 40 Acme GmbH {ACME}")
     assert "new payee" in office.bob.card("pay-2").text
+
+
+@pytest.mark.parametrize("cancelled", [True, False], ids=["cancelled", "only woken"])
+async def test_a_card_is_not_asked_for_rows_that_changed_as_it_was_made(
+    closed_office, monkeypatch, cancelled
+):
+    office = await closed_office.open_with_bank()
+    rows = f"payee,account,amount\nAcme GmbH,{ACME},20\nAcme GmbH,{ACME},30\n"
+    await office.anna.says("/pay", document=("rows.csv", rows.encode()))
+    await office.bob.approves("pay-1")
+    await office.ola.says("/bankfile")
+    await office.ola.taps(await office.ola.says("/payees"), "Remove")
+    preview = await office.ola.says("/status 1")
+    making, made = threading.Event(), threading.Event()
+    monkeypatch.setattr(
+        "flows.payment.card.review", lambda *args: making.set() or (made.wait(30) and review(*args))
+    )
+
+    await office.ola.taps(preview, "Back to the queue: pay-1-3")
+    office.ola.phone.tap(office.ola.inbox[-1], "Confirm")
+    await asyncio.to_thread(making.wait, 30)
+    if cancelled:
+        office.anna.phone.send("/cancel 1")
+        await office.anna.gets("now won't: 1")
+    else:
+        await office.query(lambda tx: tx.update(tables.threads, {"id": "pay-1"}, due_at=0), write=True)
+    made.set()
+    await office.settled()
+
+    assert len(office.bob.cards()) == (0 if cancelled else 1)
+    assert (await office.thread("pay-1")).state == ("ended" if cancelled else "waiting")

@@ -80,6 +80,8 @@ class Waiting:
     changed: Mapping[str, Sequence[str]]  # by interrupt id, the keys in which it differs from an answered one
 
     def __call__(self, tx: Tx, thread: Thread) -> None:
+        if thread.position == threads.FROM_THE_START and thread.due_at is not None:
+            return  # it was restarted during this turn, so its questions are out of date
         flow, values = self.flow, self.state.values
         nodes = position.next_nodes(flow.graph, self.state)
         _set(tx, thread, state="waiting", position=nodes, at_rest=self.at_rest, attempts=0, note=None)
