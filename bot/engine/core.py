@@ -51,8 +51,10 @@ class Tx(Transaction):
         return Directory(self, self.settings, self.config)
 
     def finish(self) -> None:
-        for flow in self.flows.values() if self.to_review else ():
-            flow.review(self)
+        while lost := self.to_review:  # again, since what a review stops can take more away
+            self.to_review = set()
+            for flow in self.flows.values():
+                flow.review(self, lost)
         super().finish()
 
 
@@ -189,7 +191,7 @@ class Flow:
     def approved(self, tx: Tx, thread: Thread, question: Question) -> None:
         """Runs in the transaction of the last vote."""
 
-    def review(self, tx: Tx) -> None:
+    def review(self, tx: Tx, lost: set[str]) -> None:
         """Runs at the end of a transaction that has something `to_review`."""
 
     def stop(self, tx: Tx, thread: Thread, ending: Ending) -> Text | None:

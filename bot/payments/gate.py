@@ -128,10 +128,10 @@ def ask_again(tx: Tx, thread: Thread, entries: Sequence[Entry], why: Text) -> No
     outbox.tell(tx, [thread.requester_id], again, thread_id=thread.id)
 
 
-def review(tx: Tx) -> None:
+def review(tx: Tx, lost: set[str]) -> None:
     """So that people hear of lost grounds at once, and not only when the payment is about to leave."""
     recallable = and_(payments.c.state.in_(HANDED_OVER), payments.c.created_at > tx.now - RECALL_S)
-    concerned = [] if A_ROLE in tx.to_review else [payments.c.payee_hash.in_(tx.to_review)]
+    concerned = [] if A_ROLE in lost else [payments.c.payee_hash.in_(lost)]
     unsettled = ledger.where(tx, or_(_UNSENT, recallable), ~payments.c.withdrawn, *concerned)
     fresh = [entry for entry in unsettled if entry.state in READY or "lost" not in (entry.grounds or {})]
     gone = grounds.why_gone(tx, fresh)

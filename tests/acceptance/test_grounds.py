@@ -287,3 +287,15 @@ async def test_a_card_is_not_asked_for_rows_that_changed_as_it_was_made(
 
     assert len(office.bob.cards()) == (0 if cancelled else 1)
     assert (await office.thread("pay-1")).state == ("ended" if cancelled else "waiting")
+
+
+async def test_grounds_lost_through_a_batchs_other_payee_are_told_at_once(closed_office):
+    office = await closed_office.open_with_bank()
+    await office.anna.says("/pay", document=BATCH)
+    await office.bob.approves("pay-1")
+    await office.adam.says(f"/pay 30 Beta Ltd {OTHER}")
+    await office.adam.says(f"/pay 40 Acme GmbH {POLISH}")
+    assert office.adam.endings("pay-2") == ["queued"]
+
+    await office.bob.approves("pay-3")
+    assert office.adam.got("pay-2 needs approval again", "on file by pay-1")
