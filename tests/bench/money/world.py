@@ -197,9 +197,9 @@ class World(Office):
         for message in new:
             self.oracle.told_ending(message.chat_id, message.first_text)
             require("went wrong on my side" not in message.first_text, "error: an update was set aside")
-        self.oracle.told_admin(to_admin)
         for thread in sent_back:
             self.oracle.sent_back(thread)
+        self.oracle.told_admin(to_admin)  # after those, since each can take an account off file
         for thread, card in cards.items():
             self.oracle.saw_card(thread, card)
         self.model.review()
