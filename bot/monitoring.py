@@ -81,7 +81,7 @@ def monitoring_app(engine: Engine, pulse: Pulse) -> web.Application:
     async def read(work: Any) -> Any:
         try:
             return await asyncio.wait_for(engine.read(work), DATABASE_TIMEOUT_S)
-        except (Unavailable, TimeoutError):
+        except Unavailable, TimeoutError:
             raise web.HTTPServiceUnavailable(text="the database can't be reached\n") from None
 
     async def health(_request: web.Request) -> web.Response:

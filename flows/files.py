@@ -45,7 +45,7 @@ def open_archive(data: bytes, max_tags: int = MAX_TAGS) -> zipfile.ZipFile:
         )
     try:
         archive = zipfile.ZipFile(BytesIO(data))
-    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+    except zipfile.BadZipFile, ValueError, NotImplementedError:
         raise damaged() from None
     entries = archive.infolist()
     if any(entry.flag_bits & 1 for entry in entries):
@@ -76,7 +76,7 @@ def _unpacked(archive: zipfile.ZipFile) -> Iterator[bytes]:
             with archive.open(entry) as stream:
                 while chunk := stream.read(CHUNK_BYTES):
                     yield chunk
-        except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError):
+        except zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, OSError, ValueError:
             raise damaged() from None
 
 

@@ -171,7 +171,7 @@ def _frames(data: bytes) -> list[Image.Image]:
         raise Refusal(
             _("This picture has over {limit} megapixels. Send a smaller one.", limit=MAX_MEGAPIXELS)
         ) from None
-    except (OSError, ValueError, SyntaxError, TypeError, EOFError):  # Pillow raises each for a bad file
+    except OSError, ValueError, SyntaxError, TypeError, EOFError:  # Pillow raises each for a bad file
         raise damaged() from None
     return frames
 

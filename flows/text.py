@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, tzinfo
 from gettext import NullTranslations
 from html import escape
-from typing import Any, TypeAlias
+from typing import Any
 
-Text: TypeAlias = dict[str, Any]
-Part: TypeAlias = Text | str | int
+type Text = dict[str, Any]
+type Part = Text | str | int
 
 
 def _(message: str, /, **values: Part) -> Text:

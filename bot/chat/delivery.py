@@ -7,7 +7,6 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from typing import TypeAlias
 
 from sqlalchemy import bindparam, select
 from telegram import Bot
@@ -25,7 +24,7 @@ from bot.store.database import retry_while_unavailable
 from bot.store.tables import Outgoing, outbox, questions, sent
 from flows.text import _, join, plain
 
-Lane: TypeAlias = tuple[int, str | int]
+type Lane = tuple[int, str | int]
 log = logging.getLogger(__name__)
 
 LOAD_BATCH = 200

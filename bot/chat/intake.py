@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from telegram import Bot
 from telegram.error import TelegramError
@@ -23,7 +23,7 @@ from bot.engine.values import clip, visible
 from bot.store.tables import inbox
 from flows.text import Text, _
 
-Json: TypeAlias = dict[str, Any]
+type Json = dict[str, Any]
 log = logging.getLogger(__name__)
 
 KINDS = ("message", "edited_message", "callback_query", "my_chat_member")
@@ -86,7 +86,7 @@ class Intake:
             if kind.endswith("message") and not _is_a_persons_doing(kind, body):
                 return None
             key, content_key = self._keys(kind, update, chat_id, text)
-        except (StopIteration, KeyError, TypeError, ValueError):
+        except StopIteration, KeyError, TypeError, ValueError:
             return None
         name, addressee, _arguments = split_command(text)
         if addressee not in ("", self._bot.username.lower()) or (chat_id < 0 and name not in self._commands):

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from functools import partial
-from typing import NamedTuple, TypeAlias, TypeVar
+from typing import NamedTuple
 
 from telegram import BotCommandScopeChat, InlineKeyboardMarkup, InputFile, LinkPreviewOptions, ReplyParameters
 from telegram.error import BadRequest
@@ -22,8 +22,7 @@ from bot.store.database import retry_while_unavailable
 from bot.store.tables import Outgoing, sent
 from flows.text import Reader, Text, _, join, plain
 
-T = TypeVar("T")
-Form: TypeAlias = Callable[[], Awaitable[int | None]]  # returns the id of the new message, if there is one
+type Form = Callable[[], Awaitable[int | None]]  # returns the id of the new message, if there is one
 log = logging.getLogger(__name__)
 
 NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
@@ -83,7 +82,7 @@ class Letter:
         for form in (*whole, *notes):
             try:
                 return Receipt(await form(), None if form in whole else failure)
-            except (Unreachable, Withheld, _Changed):
+            except Unreachable, Withheld, _Changed:
                 raise
             except Exception as error:
                 log.warning("message %d to %d failed: %s", self.row.id, self.row.chat_id, reason(error))
@@ -199,5 +198,5 @@ class Letter:
             "reply_parameters": request and ReplyParameters(request, allow_sending_without_reply=True),
         }
 
-    async def _read(self, work: Callable[[Tx], T]) -> T:
+    async def _read[T](self, work: Callable[[Tx], T]) -> T:
         return await retry_while_unavailable(lambda: self._post.engine.read(work))

@@ -6,7 +6,6 @@ import math
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from telegram import Bot
 from telegram.error import BadRequest, ChatMigrated, Forbidden, RetryAfter, TelegramError
@@ -15,7 +14,6 @@ from bot.chat.client import back_off, reason, wait_asked
 from bot.chat.pacing import Allowance, Pacer
 from bot.engine.core import Engine
 
-T = TypeVar("T")
 log = logging.getLogger(__name__)
 
 CALL_LIMIT = 100
@@ -53,7 +51,7 @@ class Envelope:
     check: Callable[[], Awaitable[None]]  # runs after every wait, and raises to call the sending off
     may_have_left: bool = False
 
-    async def call(self, method: Callable[..., Awaitable[T]], /, **parameters: object) -> T:
+    async def call[T](self, method: Callable[..., Awaitable[T]], /, **parameters: object) -> T:
         """Tries until Telegram has taken the call or refused it for good."""
         post, clock = self.post, self.post.engine.database.clock
         failures, failed_at, lone_failures = 0, math.inf, []
@@ -86,7 +84,7 @@ class Envelope:
                     log.warning("can't send to %d (%s); trying again", self.chat_id, reason(error))
                 await back_off(error, failures, limit_s=15)
 
-    async def _try(self, method: Callable[..., Awaitable[T]], parameters: dict[str, object]) -> T:
+    async def _try[T](self, method: Callable[..., Awaitable[T]], parameters: dict[str, object]) -> T:
         async with self.post.pacer.turn(self.chat_id, self.urgency):
             await self.check()  # here too, so that what is called off doesn't use up the chat's rate
         async with self.post.calls:

@@ -54,6 +54,6 @@ def bare_markup(reader: Reader, keyboard: Keyboard) -> InlineKeyboardMarkup | No
 def _words(reader: Reader, text: Part) -> str:
     try:
         words = reader.show(text)
-    except (LookupError, ValueError):  # the translation may be at fault
+    except LookupError, ValueError:  # the translation may be at fault
         words = Reader(zone=reader.zone).show(text)
     return words.encode(errors="replace").decode()

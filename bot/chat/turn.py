@@ -4,7 +4,7 @@ import re
 from collections import deque
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeAlias, Unpack
+from typing import Any, NamedTuple, Unpack
 
 from telegram import Bot, Document, Message, Update
 
@@ -21,8 +21,8 @@ _COMMAND = re.compile(r"\s*/([A-Za-z0-9_]+)(?:@(\w+))?(?:\s+|$)(.*)", re.DOTALL)
 # A handler's effects and the mark that its update was handled commit together. The text that it
 # returns is the reply, or the answer to the tap. A handler with slow work to do first is a
 # coroutine, which does that work and then returns its effects.
-Effect: TypeAlias = Callable[[Tx], Text | None]
-Handler: TypeAlias = Callable[[Tx, "Turn"], Text | None] | Callable[["Turn"], Awaitable[Effect]]
+type Effect = Callable[[Tx], Text | None]
+type Handler = Callable[[Tx, "Turn"], Text | None] | Callable[["Turn"], Awaitable[Effect]]
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Command:
     confirms_forwarded: bool = False  # it shows what it has read, and waits for Confirm itself
 
 
-Commands: TypeAlias = dict[str, Command]
+type Commands = dict[str, Command]
 
 
 @dataclass(frozen=True)
@@ -49,9 +49,9 @@ class Routes:
     # A client can send any button data, so a button carries no authority: the tapper's role is checked.
     buttons: dict[str, tuple[Handler, Role]]
     # By the kind of a draft, what takes the words that were typed in answer to it.
-    dialogues: dict[str, Callable[[Tx, "Turn", Any], Text | None]] = field(default_factory=dict)
+    dialogues: dict[str, Callable[[Tx, Turn, Any], Text | None]] = field(default_factory=dict)
     # Each gives the effect of a message without a command, if it reads like one of its requests.
-    listeners: Sequence[Callable[["Turn"], Effect | None]] = ()
+    listeners: Sequence[Callable[[Turn], Effect | None]] = ()
     tips: Sequence[Text] = ()  # for /help
 
 

@@ -98,7 +98,7 @@ def detect(
             continue
         try:
             text = json.loads(line)["text"]
-        except (ValueError, TypeError, KeyError, RecursionError):
+        except ValueError, TypeError, KeyError, RecursionError:
             text = None
         if not isinstance(text, str):
             raise Refusal(_('Line {line} must be a JSON object with a string "text".', line=number))
@@ -141,7 +141,7 @@ def _read(file: Path, output: Path) -> tuple[bytes, str]:
 def _read_mapping(path: Path) -> dict[str, str] | None:
     try:
         mapping = json.loads(path.read_bytes())
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     if isinstance(mapping, dict) and all(
         TOKEN.fullmatch(k) and isinstance(v, str) for k, v in mapping.items()

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict
 from datetime import datetime, tzinfo
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from bot.settings import Settings
     from bot.store.transaction import Transaction
 
-T = TypeVar("T")
 COLUMNS = ("number", "time", "thread", "actor_id", "event", "detail", "hash")
 
 
@@ -63,7 +62,7 @@ def history(
         print(asyncio.run(show()))
 
 
-async def _as_data(engine: "Engine", found: "History", reader: Reader) -> dict[str, Any]:
+async def _as_data(engine: Engine, found: History, reader: Reader) -> dict[str, Any]:
     thread = found.thread
     states = [checkpoint.state for checkpoint in found.checkpoints]
     note, *states = await engine.masker.data([thread.note and reader.show(thread.note), *states])
@@ -98,7 +97,7 @@ async def _as_data(engine: "Engine", found: "History", reader: Reader) -> dict[s
     }
 
 
-def _read_trail(settings: "Settings", work: Callable[["Transaction"], T]) -> T:
+def _read_trail[T](settings: Settings, work: Callable[[Transaction], T]) -> T:
     from bot.store import audit, opening
     from bot.store.transaction import Transaction
 
@@ -140,7 +139,7 @@ def export(
     if to_file and not _may_hold_export(to_file):
         raise SetupError(f"Can't write {to_file}. Name a new file or a .csv file, in a folder that exists")
 
-    def lines(tx: "Transaction") -> Iterator[list[str | int]]:
+    def lines(tx: Transaction) -> Iterator[list[str | int]]:
         for row in audit.rows(tx):  # without the remarks, which the purge must be able to remove
             who_and_what = [row["thread_id"] or "", row["actor_id"] or "", row["event"]]
             time, head = _time(row["at"], reader.zone), f"{row['id']}:{row['mac']}"

@@ -53,7 +53,7 @@ def init() -> None:
     print("To check the whole setup: signoff doctor")
 
 
-def _working_token() -> tuple["Settings", str]:
+def _working_token() -> tuple[Settings, str]:
     """The settings with a token that Telegram has accepted, and the bot's name."""
     from bot.chat.client import bot_name
     from bot.settings import Settings
@@ -81,7 +81,7 @@ def _ask_for_token() -> str:
     return token.strip()
 
 
-def _write_env(settings: "Settings") -> None:
+def _write_env(settings: Settings) -> None:
     from dotenv import set_key
 
     from bot.config import ENV_FILE
@@ -97,7 +97,7 @@ def _write_env(settings: "Settings") -> None:
         draft.chmod(0o600)
 
 
-def _invite_admin(tx: "Tx") -> str:
+def _invite_admin(tx: Tx) -> str:
     from bot.engine.people import roles
     from bot.store.tables import invites
 

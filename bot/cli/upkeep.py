@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from bot.settings import Settings
 
 
-def key_place(settings: "Settings") -> str:
+def key_place(settings: Settings) -> str:
     from bot.store.vault import key_file
 
     return "ENCRYPTION_KEY" if settings.encryption_key else str(key_file())
@@ -68,7 +68,7 @@ def recover(file: Annotated[Path, typer.Argument(metavar="FILE", help="A backup.
     print("Next: signoff run. It tells the admins what to check before they /resume.")
 
 
-def _replaced(settings: "Settings", flows: "Mapping[str, Flow]") -> "Replaced":
+def _replaced(settings: Settings, flows: Mapping[str, Flow]) -> Replaced:
     from bot.engine.backups.recovery import Replaced
     from bot.store import opening
     from bot.store.transaction import Transaction
@@ -80,7 +80,7 @@ def _replaced(settings: "Settings", flows: "Mapping[str, Flow]") -> "Replaced":
     return Replaced.read(None, flows)
 
 
-async def _make_safe(staged: "Settings", settings: "Settings") -> "Recovered":
+async def _make_safe(staged: Settings, settings: Settings) -> Recovered:
     from bot.app import open_engine
     from bot.engine.backups.recovery import make_safe
 
@@ -118,7 +118,7 @@ def rotate_key() -> None:
         print("Earlier backups still need the former key.")
 
 
-def _next_key(settings: "Settings") -> str:
+def _next_key(settings: Settings) -> str:
     """A key that Signoff doesn't store must be in the operator's hands before the data depends on it."""
     from bot.settings import key_bytes
     from bot.store.vault import new_key, operator_key

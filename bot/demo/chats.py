@@ -44,13 +44,13 @@ class Chat:
     language: str = ""
     blocked: bool = False
     migrated_to: int | None = None
-    messages: list["Message"] = field(default_factory=list, repr=False)
+    messages: list[Message] = field(default_factory=list, repr=False)
 
     @property
     def private(self) -> bool:
         return self.id > 0
 
-    def find(self, message_id: int) -> "Message | None":
+    def find(self, message_id: int) -> Message | None:
         """Ids count from 1 in each chat, so a bot that forgets the chat hits the wrong message."""
         if 1 <= message_id <= len(self.messages) and not self.messages[message_id - 1].deleted:
             return self.messages[message_id - 1]
@@ -72,7 +72,7 @@ class Message:
     html: str  # as it was sent, before parsing
     entities: list[Json]
     topic: int | None = None
-    reply_to: "Message | None" = None
+    reply_to: Message | None = None
     attachment: Attachment | None = None
     keyboard: list[list[Json]] = field(default_factory=list)
     force_reply: bool = False

@@ -22,7 +22,7 @@ async def read_parameters(request: web.Request) -> Json:
     given: Json = dict(request.query)
     try:
         given.update(await (request.json() if request.content_type == "application/json" else request.post()))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise Malformed("can't parse the request's body") from None
     for name, value in given.items():
         if isinstance(value, web.FileField):

@@ -28,7 +28,7 @@ class Provider(LoopbackServer):
             Webhook(self.secret).verify(raw, dict(request.headers), json_parse=False)
         except ConnectionError:  # the caller died halfway through its request
             return hang_up(request)
-        except (WebhookVerificationError, ValueError):
+        except WebhookVerificationError, ValueError:
             return reply(401, "bad signature")
         key, body = request.headers.get("Idempotency-Key"), _payment(raw)
         if not key or not body:
@@ -52,7 +52,7 @@ def _payment(raw: bytes) -> Json | None:
     try:
         body: Json = json.loads(raw)
         return body if all(isinstance(body[name], str) for name in FIELDS) else None
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         return None
 
 

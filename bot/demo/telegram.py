@@ -6,7 +6,6 @@ Everything here runs on one event loop.
 import secrets
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from aiohttp import web
 
@@ -17,7 +16,6 @@ from bot.demo.parameters import read_parameters
 from bot.demo.refusals import Json, Refusal
 from bot.demo.users import User
 
-T = TypeVar("T")
 RECHECK_S = 0.02
 
 
@@ -49,7 +47,7 @@ class Telegram(LoopbackServer):
         """The menu that this chat sees: each command, without its slash, and its description."""
         return self.api.menus.of(self.api.chats[chat_id])
 
-    async def until(self, predicate: Callable[[], T | None], timeout_s: float = 10) -> T:
+    async def until[T](self, predicate: Callable[[], T | None], timeout_s: float = 10) -> T:
         """The predicate's first truthy value. It may also watch things outside this server."""
         deadline = time.monotonic() + timeout_s
         while not (value := predicate()):

@@ -122,7 +122,7 @@ class Updates:
                 if response.status == 200:
                     return True
                 cause = f"Wrong response from the webhook: {response.status} {response.reason}"
-        except (aiohttp.ClientError, TimeoutError):
+        except aiohttp.ClientError, TimeoutError:
             cause = "Connection refused"
         self.last_error = {"last_error_date": int(time.time()), "last_error_message": cause}
         return False

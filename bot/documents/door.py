@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TypeVar
 
 from bot.chat.turn import Command, Door, Routes
 from bot.config import Config
@@ -12,8 +11,6 @@ from bot.engine.processes import Processes
 from bot.settings import Settings
 from flows.pseudonymize import document, masking
 from flows.text import _
-
-T = TypeVar("T")
 
 ROUTES = Routes(
     commands={
@@ -44,7 +41,7 @@ class Detectors:
     async def error(self, words: str) -> str:
         return await asyncio.to_thread(masking.mask, words, names=False)
 
-    async def data(self, data: T) -> T:
+    async def data[T](self, data: T) -> T:
         masked: T = await self._processes.run(masking.mask_data, data, self._rules)
         return masked
 

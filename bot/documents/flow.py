@@ -6,7 +6,7 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from pathlib import PurePath
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any
 
 from bot.engine import outbox, threads
 from bot.engine.approvals.cards import headline
@@ -21,8 +21,6 @@ from bot.store.tables import Thread
 from flows.pseudonymize import document, graph, review
 from flows.text import Refusal, Text, _, block, join, plain, plural
 
-T = TypeVar("T")
-Args = TypeVarTuple("Args")
 NAME = "pseudonymize"
 MESSAGE_LIMIT = 3500
 LANE = Lane("documents", 2, document.LIMITS)
@@ -93,7 +91,7 @@ class _Desk:
             "stored": await self._run.write(lambda tx, thread: files.keep(tx, thread.id, slot, name, data))
         }
 
-    async def compute(self, function: Callable[[*Args], T], *args: *Args) -> T:
+    async def compute[T, *Args](self, function: Callable[[*Args], T], *args: *Args) -> T:
         engine, sender_id = self._run.engine, self._run.thread.requester_id
         job = asyncio.create_task(engine.processes.run(function, *args, lane=LANE, sender_id=sender_id))
         try:

@@ -6,7 +6,7 @@ They are in one module because each needs the others: a flow's hooks get a trans
 from collections.abc import Callable, Collection, Coroutine, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from sqlalchemy import Connection
 
@@ -28,9 +28,8 @@ if TYPE_CHECKING:  # importing LangGraph takes a second, which commands that run
 
     from bot.store.checkpoints import Checkpointer
 
-T = TypeVar("T")
 A_ROLE = "a role"
-Graph: TypeAlias = "Pregel[Any, Any, Any, Any]"
+type Graph = Pregel[Any, Any, Any, Any]
 
 
 class Tx(Transaction):
@@ -38,7 +37,7 @@ class Tx(Transaction):
         self,
         settings: Settings,
         config: Config,
-        flows: Mapping[str, "Flow"],
+        flows: Mapping[str, Flow],
         *base: *tuple[Connection, Vault, float],
     ) -> None:
         super().__init__(*base)
@@ -63,7 +62,7 @@ class Masker(Protocol):
 
     async def error(self, words: str) -> str: ...
 
-    async def data(self, data: T) -> T:
+    async def data[T](self, data: T) -> T:
         """Dicts, lists and scalars, with the personal data in them hidden."""
 
     async def rejoin(self, parts: Sequence[str]) -> str:
@@ -75,14 +74,14 @@ class Engine:
     settings: Settings
     config: Config
     database: Database
-    flows: Mapping[str, "Flow"]
+    flows: Mapping[str, Flow]
     processes: Processes
     masker: Masker
 
-    async def write(self, work: Callable[[Tx], T]) -> T:
+    async def write[T](self, work: Callable[[Tx], T]) -> T:
         return await self.database.run(work, partial(Tx, self.settings, self.config, self.flows))
 
-    async def read(self, work: Callable[[Tx], T]) -> T:
+    async def read[T](self, work: Callable[[Tx], T]) -> T:
         return await self.database.run(work, partial(Tx, self.settings, self.config, self.flows), write=False)
 
 
@@ -107,7 +106,7 @@ class Run:
     async def current(self) -> Thread:
         return await retry_while_unavailable(lambda: self.engine.read(self._claimed))
 
-    async def write(self, work: Callable[[Tx, Thread], T]) -> T:
+    async def write[T](self, work: Callable[[Tx, Thread], T]) -> T:
         """Gives `work` the thread as it is now. `work` must be safe to repeat."""
 
         def fenced(tx: Tx) -> T:
@@ -149,7 +148,7 @@ class Flow:
     """A graph, and the few points at which it may have a say in how its threads are run."""
 
     name: str
-    source: "StateGraph[Any, Any, Any, Any] | Graph"
+    source: StateGraph[Any, Any, Any, Any] | Graph
     prefix: str = ""
     description: Text | None = None
     group: str | None = None
@@ -169,7 +168,7 @@ class Flow:
     graph: Graph = field(init=False)
     # The graph without its nodes' checks of the state, so that a bad state can be read and mended.
     viewer: Graph = field(init=False)
-    checkpointer: "Checkpointer" = field(init=False)
+    checkpointer: Checkpointer = field(init=False)
 
     def request(self, tx: Tx, fields: Mapping[str, Any]) -> Request:
         """Checks what any front end was given, or raises a Refusal."""
@@ -179,7 +178,7 @@ class Flow:
         """The graph has finished with these values. None runs it again from its start."""
         raise NotImplementedError
 
-    async def run_graph_code(self, work: Coroutine[Any, Any, T]) -> T:
+    async def run_graph_code[T](self, work: Coroutine[Any, Any, T]) -> T:
         return await work
 
     def context(self, run: Run) -> object:

@@ -306,7 +306,7 @@ async def _await_calls(node: Any, given: Any, config: Any, runtime: Any) -> Any:
 
 class _ToolCalls:
     @classmethod
-    def of(cls, node: Any, given: Any, config: Any) -> "_ToolCalls | None":
+    def of(cls, node: Any, given: Any, config: Any) -> _ToolCalls | None:
         if (watch := watcher.get()) and CONFIG_KEY_CALL in config.get("configurable", {}):
             calls, kind = node._parse_input(given)
             return cls(watch, node, calls, kind, config) if len(calls) > 1 else None
@@ -396,7 +396,7 @@ class _DataClasses:
             return True
         try:  # the name comes from a sealed row, so we wrote it ourselves
             kind = getattr(importlib.import_module(name[0]), name[1])
-        except (ImportError, AttributeError):
+        except ImportError, AttributeError:
             return False
         return isinstance(kind, type) and (
             issubclass(kind, Enum)

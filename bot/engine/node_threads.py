@@ -7,9 +7,7 @@ from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
 from threading import Thread
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 NODE_THREAD_LIMIT = 512
 # The synchronous calls that the current turn's nodes have under way.
@@ -19,7 +17,7 @@ node_calls: ContextVar[set[Future[Any]]] = ContextVar("node_calls")
 class NodeExecutor(ThreadPoolExecutor):
     """Runs synchronous nodes, and remembers them: cancelling the task that awaits one doesn't stop it."""
 
-    def submit(self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+    def submit[T](self, function: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         future = super().submit(function, *args, **kwargs)
         if (calls := node_calls.get(None)) is not None:
             calls.add(future)
@@ -50,6 +48,6 @@ def _loop_of(flow: str) -> asyncio.AbstractEventLoop:
     return loop
 
 
-async def on_loop_of(flow: str, work: Coroutine[Any, Any, T]) -> T:
+async def on_loop_of[T](flow: str, work: Coroutine[Any, Any, T]) -> T:
     """Reading or forking a state runs a user's reducers, which may block. They never get the bot's loop."""
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop_of(flow)))

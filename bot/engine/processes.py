@@ -7,14 +7,10 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar, TypeVarTuple
 
 from bot.engine.worker_process import WorkerProcess
 from flows.bounds import Limits, OverLimit
 from flows.text import Text
-
-T = TypeVar("T")
-Args = TypeVarTuple("Args")
 
 IDLE_LIMIT = 2
 RETIRE_AFTER_S = 10  # a long job leaves its process large, and starting another costs little beside it
@@ -46,7 +42,7 @@ class Processes:
         self._turns: defaultdict[tuple[Lane, int | None], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._waiting: list[tuple[float, Lane]] = []  # for a place, and since when
 
-    async def run(
+    async def run[T, *Args](
         self, function: Callable[[*Args], T], *args: *Args, lane: Lane = REPLIES, sender_id: int | None = None
     ) -> T:
         """Raises OverLimit past the lane's limits. Cancelling it kills the job."""
@@ -80,7 +76,7 @@ class Processes:
         finally:
             places.release()
 
-    async def _call(self, job: Callable[[], T], limits: Limits) -> T:
+    async def _call[T](self, job: Callable[[], T], limits: Limits) -> T:
         self._idle = [worker for worker in self._idle if worker.alive]
         worker = self._idle.pop() if self._idle else WorkerProcess()
         self._busy.add(worker)

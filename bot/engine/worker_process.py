@@ -14,13 +14,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import TypeVar
 
 import psutil
 
 from flows.bounds import Limits, out_of_memory
-
-T = TypeVar("T")
 
 CHECK_S = 0.1
 ORPHAN_GRACE_S = 10
@@ -40,7 +37,7 @@ class WorkerProcess:
     def alive(self) -> bool:
         return self._process.is_alive()
 
-    async def call(self, job: Callable[[], T], limits: Limits) -> T | Exception:
+    async def call[T](self, job: Callable[[], T], limits: Limits) -> T | Exception:
         """What the job returned or raised. If this itself raises, the process must be killed."""
         started = time.monotonic()
         answer = asyncio.get_running_loop().run_in_executor(self._thread, self._exchange, job, limits.time_s)
@@ -54,11 +51,11 @@ class WorkerProcess:
             answer.cancel()
         return answer.result()
 
-    def _exchange(self, job: Callable[[], T], time_s: float) -> T | Exception:
+    def _exchange[T](self, job: Callable[[], T], time_s: float) -> T | Exception:
         try:
             self._pipe.send((job, time_s))
             outcome: T | Exception = self._pipe.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self._process.join()
             if self._process.exitcode == -signal.SIGKILL:  # as the system does when memory runs out
                 raise out_of_memory() from None

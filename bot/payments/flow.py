@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from bot.config import Config
 from bot.engine import outbox, threads
@@ -22,7 +22,6 @@ from flows.payment.payment import Payment
 from flows.payment.reading.request import from_fields, revise
 from flows.text import Refusal, Text, _, join, plain
 
-T = TypeVar("T")
 NAME = "pay"
 
 
@@ -54,7 +53,7 @@ class PaymentFlow(Flow):
         return request_for(tx.vault, {0: self._rail.fit(from_fields(typed, tx.settings.default_currency))})
 
     def context(self, run: Run) -> graph.Context:
-        async def books(work: Callable[[Ledger], T]) -> T:
+        async def books[T](work: Callable[[Ledger], T]) -> T:
             return await run.write(lambda tx, thread: work(ThreadLedger(tx, thread)))
 
         return graph.Context(books, self._policy, self._rail)

@@ -1,7 +1,7 @@
 """The buttons with which admins say what became of a payment, and to which payments each applies."""
 
 from itertools import product
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from sqlalchemy import ColumnElement, and_, false, or_
 
@@ -14,7 +14,7 @@ from flows.payment import card
 from flows.payment.ledger import HANDED_OVER, STOPPABLE
 from flows.text import Part, Text, _, join
 
-Word: TypeAlias = Literal["went", "stayed", "requeue", "byhand"]
+type Word = Literal["went", "stayed", "requeue", "byhand"]
 
 ROWS_OFFERED = 8
 SAID_OF_MONEY: tuple[Word, ...] = ("went", "stayed", "requeue")

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
 from functools import partial
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from sqlalchemy import select
 
@@ -14,7 +14,7 @@ from bot.engine.core import Engine, Tx
 from bot.payments import moves, settling, standing
 from bot.payments.tables import payments, statement_entries
 from bot.store import audit
-from bot.store.records import R, Records
+from bot.store.records import Records
 from bot.store.vault import Vault
 from flows.payment.bank.statements import Entry as StatementEntry
 from flows.payment.ledger import OUT_OF_REACH, STATES, STOPPABLE, Entry, State
@@ -36,7 +36,7 @@ SETTLED_BY_A_STATEMENT = (*OUT_OF_REACH, "queued", "declined", "returned")
 DEBIT_SHOWN = _("A bank statement shows a debit with its reference")
 WHICH_CAME_BACK = _("it went out more than once, and I can't tell which transfer came back")
 
-Marks: TypeAlias = Mapping[tuple[StatementEntry, str], tuple[str, str, str]]  # by entry and a reference in it
+type Marks = Mapping[tuple[StatementEntry, str], tuple[str, str, str]]  # by entry and a reference in it
 
 
 class Finding(NamedTuple):
@@ -181,7 +181,7 @@ def _mismatch(entry: StatementEntry, known: list[Entry]) -> Text | None:
     return None
 
 
-def _among(tx: Tx, table: Records[R], column: str, values: Sequence[str]) -> Iterator[R]:
+def _among[R: NamedTuple](tx: Tx, table: Records[R], column: str, values: Sequence[str]) -> Iterator[R]:
     for chunk in moves.chunks(values):
         yield from tx.select(table, select(table).where(table.c[column].in_(chunk)))
 

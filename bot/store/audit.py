@@ -65,7 +65,7 @@ def rows(tx: Transaction) -> Iterator[dict[str, Any]]:
             try:
                 for name in ("detail", "remark"):
                     row[name] = None if row[name] is None else json.loads(tx.vault.open(row[name]))
-            except (InvalidTag, TypeError, ValueError):
+            except InvalidTag, TypeError, ValueError:
                 raise Broken(f"row {row['id']} was changed") from None
             yield row
 
@@ -84,7 +84,7 @@ def verify(tx: Transaction, known_head: str | None = None) -> tuple[int, str]:
             known_head = None
     try:
         written = head(tx)
-    except (InvalidTag, TypeError, ValueError):
+    except InvalidTag, TypeError, ValueError:
         raise Broken("the record of its last row was changed") from None
     if written[0] > last:
         raise Broken(f"it ends at row {last}, but {written[0]} rows were written")

@@ -5,7 +5,7 @@ import secrets
 import sqlite3
 from collections.abc import AsyncIterator, Callable, Collection, Iterator
 from contextlib import contextmanager
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Protocol, Self
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import BaseCheckpointSaver, CheckpointTuple
@@ -15,7 +15,6 @@ from langgraph.checkpoint.sqlite import SqliteSaver
 
 from bot.store.vault import Vault
 
-T = TypeVar("T")
 BOX = "__signoff_boxed__"
 
 
@@ -28,7 +27,7 @@ class Storage(Protocol):
 
     vault: Vault
 
-    async def call(self, function: Callable[[], T]) -> T: ...
+    async def call[T](self, function: Callable[[], T]) -> T: ...
 
 
 def pack(serializer: SerializerProtocol, value: object) -> tuple[str, bytes]:
@@ -76,7 +75,7 @@ class Checkpointer(BaseCheckpointSaver[str]):
     def sealing(self, plain: SerializerProtocol) -> SerializerProtocol:
         return SealingSerializer(self.database.vault, plain)
 
-    async def call(self, function: Callable[[], T]) -> T:
+    async def call[T](self, function: Callable[[], T]) -> T:
         return await self.database.call(function)
 
     def get_next_version(self, current: str | None, channel: None) -> str:

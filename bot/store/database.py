@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractAsyncContextManager, contextmanager
 from contextvars import copy_context
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar, get_args
+from typing import TYPE_CHECKING, Any, get_args
 
 from sqlalchemy import Connection, Engine, inspect, text
 from sqlalchemy.exc import DBAPIError, InterfaceError, OperationalError
@@ -26,9 +26,7 @@ from bot.store.vault import Vault, read_vault, unlock
 if TYPE_CHECKING:
     from bot.store.checkpoints import Checkpointer
 
-T = TypeVar("T")
-Tx = TypeVar("Tx", bound=Transaction)
-Duty: TypeAlias = Callable[[], Coroutine[Any, Any, None]]
+type Duty = Callable[[], Coroutine[Any, Any, None]]
 
 log = logging.getLogger(__name__)
 MIGRATIONS = Path(__file__).with_name("migrations")
@@ -50,7 +48,7 @@ class Database(ABC):
     def __init__(self, settings: Settings, clock: Callable[[], float], writers: int) -> None:
         self.settings = settings
         self.clock = clock
-        self.wakeups = {worker: asyncio.Event() for worker in get_args(Worker)}
+        self.wakeups = {worker: asyncio.Event() for worker in get_args(Worker.__value__)}
         self._writers = ThreadPoolExecutor(writers, "db-write")
         self._readers = ThreadPoolExecutor(4, "db-read")
 
@@ -58,7 +56,7 @@ class Database(ABC):
     def begin(self, connection: Connection, *, write: bool) -> None: ...
 
     @abstractmethod
-    def checkpointer(self) -> "Checkpointer": ...
+    def checkpointer(self) -> Checkpointer: ...
 
     @abstractmethod
     def delete_checkpoints(self, tx: Transaction, thread_ids: Collection[str]) -> None: ...
@@ -97,7 +95,7 @@ class Database(ABC):
             yield connection
             connection.commit()
 
-    def transact(
+    def transact[T, Tx: Transaction](
         self, work: Callable[[Tx], T], make: Callable[[Connection, Vault, float], Tx], *, write: bool = True
     ) -> tuple[T, set[Worker]]:
         """Runs `work` in a transaction on the calling thread. An exception rolls it back."""
@@ -108,7 +106,7 @@ class Database(ABC):
             self.announce(tx)
         return result, tx.woken
 
-    async def run(
+    async def run[T, Tx: Transaction](
         self, work: Callable[[Tx], T], make: Callable[[Connection, Vault, float], Tx], *, write: bool = True
     ) -> T:
         result, woken = await self.call(lambda: self.transact(work, make, write=write), write=write)
@@ -116,7 +114,7 @@ class Database(ABC):
             self.wakeups[worker].set()
         return result
 
-    async def call(self, function: Callable[[], T], *, write: bool = True) -> T:
+    async def call[T](self, function: Callable[[], T], *, write: bool = True) -> T:
         pool = self._writers if write else self._readers
         try:
             return await asyncio.get_running_loop().run_in_executor(pool, copy_context().run, function)
@@ -149,7 +147,7 @@ def _migrate(connection: Connection, settings: Settings) -> None:
     upgrade(config, "head")
 
 
-async def retry_while_unavailable(call: Callable[[], Awaitable[T]]) -> T:
+async def retry_while_unavailable[T](call: Callable[[], Awaitable[T]]) -> T:
     """Waits out an outage of the database. `call` must be safe to repeat, even if it had committed."""
     delay_s = 0.1
     while True:

@@ -82,7 +82,7 @@ class Postgres(Database):
         if tx.woken:
             tx.execute(select(func.pg_notify("signoff", " ".join(tx.woken))))
 
-    def checkpointer(self) -> "Checkpointer":
+    def checkpointer(self) -> Checkpointer:
         from bot.store.postgres_checkpoints import BoxingSaver, PostgresCheckpointer
 
         with self.connect(autocommit=True) as connection:

@@ -5,12 +5,10 @@ A field is nullable if its type allows None. `Annotated` gives it any of the wor
 
 import json
 from types import NoneType
-from typing import Annotated, Any, Generic, Literal, NamedTuple, TypeVar, get_args, get_origin
+from typing import Annotated, Any, Literal, NamedTuple, TypeAliasType, get_args, get_origin
 
 import sqlalchemy as sql
 from sqlalchemy import Column, Index, LargeBinary, MetaData, Table, TypeDecorator
-
-R = TypeVar("R", bound=NamedTuple)
 
 
 class SealedBytes(TypeDecorator[Any]):
@@ -59,7 +57,7 @@ KINDS: dict[object, Any] = {
 metadata = MetaData()
 
 
-class Records(Table, Generic[R]):
+class Records[R: NamedTuple](Table):
     record: type[R]
     inherit_cache = True
 
@@ -68,6 +66,7 @@ def _column(name: str, hint: Any, default: object) -> Column[Any]:
     hint, *words = get_args(hint) if get_origin(hint) is Annotated else [hint]
     optional = NoneType in get_args(hint)
     plain = get_args(hint)[0] if optional else hint
+    plain = plain.__value__ if isinstance(plain, TypeAliasType) else plain
     kind = next(KINDS[key] for key in (*words, get_origin(plain) or plain) if key in KINDS)
     options: dict[str, Any] = {"nullable": optional, "default": default}
     for word in words:
@@ -75,7 +74,7 @@ def _column(name: str, hint: Any, default: object) -> Column[Any]:
     return Column(name, kind, **options)
 
 
-def table_of(record: type[R], name: str, *indexes: Index, **options: Any) -> Records[R]:
+def table_of[R: NamedTuple](record: type[R], name: str, *indexes: Index, **options: Any) -> Records[R]:
     columns = (
         _column(field, hint, record._field_defaults.get(field))
         for field, hint in record.__annotations__.items()

@@ -1,15 +1,15 @@
 """What the sealed columns hold. Stored rows keep these keys, so renaming one takes a migration."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NotRequired, TypeAlias, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from flows.kit import Step
 from flows.text import Part, Text
 
-Role: TypeAlias = Literal["requester", "approver", "admin"]
-ThreadState: TypeAlias = Literal["running", "waiting", "retrying", "stuck", "ended"]
-Ending: TypeAlias = Literal["paid", "queued", "done", "rejected", "declined", "cancelled", "expired"]
-QuestionState: TypeAlias = Literal["open", "approved", "rejected", "answered", "void"]
+type Role = Literal["requester", "approver", "admin"]
+type ThreadState = Literal["running", "waiting", "retrying", "stuck", "ended"]
+type Ending = Literal["paid", "queued", "done", "rejected", "declined", "cancelled", "expired"]
+type QuestionState = Literal["open", "approved", "rejected", "answered", "void"]
 
 
 class Origin(TypedDict):
@@ -64,7 +64,7 @@ class Button(TypedDict):
     style: NotRequired[str]
 
 
-Keyboard: TypeAlias = Sequence[Sequence[Button]]
+type Keyboard = Sequence[Sequence[Button]]
 
 
 class Extras(TypedDict, total=False):

@@ -71,7 +71,7 @@ class Sqlite(Database):
     def _checkpoint_connection(self) -> sqlite3.Connection:
         return connect(self.path)
 
-    def checkpointer(self) -> "Checkpointer":
+    def checkpointer(self) -> Checkpointer:
         from bot.store.checkpoints import SqliteCheckpointer
 
         return SqliteCheckpointer(self, self._checkpoint_connection)

@@ -3,16 +3,16 @@
 from collections.abc import Mapping, Sequence
 from contextvars import ContextVar
 from functools import cache
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, NamedTuple
 
 import sqlalchemy as sql
 from sqlalchemy import Connection, CursorResult, Executable, Row, Table
 
-from bot.store.records import R, Records
+from bot.store.records import Records
 from bot.store.tables import facts
 from bot.store.vault import Vault
 
-Worker: TypeAlias = Literal["inbox", "runner", "outbox"]
+type Worker = Literal["inbox", "runner", "outbox"]
 # The claim under which the current task advances its thread.
 current_claim: ContextVar[int | None] = ContextVar("current_claim", default=None)
 
@@ -55,24 +55,24 @@ class Transaction:
     def execute(self, statement: Executable, /, **values: object) -> CursorResult[Any]:
         return self.connection.execute(statement, values)
 
-    def rows(self, statement: Executable, /, **values: object) -> "Sequence[Row[*tuple[Any, ...]]]":
+    def rows(self, statement: Executable, /, **values: object) -> Sequence[Row[*tuple[Any, ...]]]:
         """For sums and single columns. Whole rows come from `select`."""
         return self.execute(statement, **values).all()
 
-    def select(self, table: Records[R], statement: Executable, /, **values: object) -> list[R]:
+    def select[R: NamedTuple](self, table: Records[R], statement: Executable, /, **values: object) -> list[R]:
         """Runs a statement that selects all of the table's columns."""
         return [*map(table.record._make, self.rows(statement, **values))]
 
     def count(self, *conditions: sql.ColumnElement[bool]) -> int:
         return self.execute(sql.select(sql.func.count()).where(*conditions)).scalar() or 0
 
-    def find(self, table: Records[R], /, **match: object) -> list[R]:
+    def find[R: NamedTuple](self, table: Records[R], /, **match: object) -> list[R]:
         return self.select(table, _statement("select", table, tuple(match)), **_matching(match))
 
-    def get(self, table: Records[R], /, **match: object) -> R | None:
+    def get[R: NamedTuple](self, table: Records[R], /, **match: object) -> R | None:
         return next(iter(self.find(table, **match)), None)
 
-    def one(self, table: Records[R], /, **match: object) -> R:
+    def one[R: NamedTuple](self, table: Records[R], /, **match: object) -> R:
         """A row that must be there."""
         return self.find(table, **match)[0]
 

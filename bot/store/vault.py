@@ -52,7 +52,7 @@ class Vault:
         message = "\0".join(map(str, parts)).encode(errors="surrogatepass")
         return hmac.digest(self._keys[HASHING_KEY], message, "sha256")[:16].hex()
 
-    def rotated(self) -> "Vault":
+    def rotated(self) -> Vault:
         """With a fresh key for new data, which the holder of an old backup and its key can't read."""
         return Vault({**self._keys, self._newest + 1: os.urandom(32)})
 
@@ -117,7 +117,7 @@ def _former_keys(settings: Settings) -> Iterator[bytes]:
 def _unwrap(wrapped: Sequence[Any], key: bytes) -> Vault | None:
     try:
         return Vault({row.id: _decrypt(AESGCM(key), row.wrapped) for row in wrapped})
-    except (InvalidTag, ValueError):
+    except InvalidTag, ValueError:
         return None
 
 

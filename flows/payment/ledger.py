@@ -2,14 +2,12 @@
 
 from collections.abc import Callable, Sequence
 from decimal import Decimal
-from typing import Annotated, Literal, NamedTuple, NotRequired, Protocol, TypeAlias, TypedDict, TypeVar
+from typing import Annotated, Literal, NamedTuple, NotRequired, Protocol, TypedDict
 
 from flows.payment.payment import Payment
 from flows.text import Text, _
 
-T = TypeVar("T")
-
-State: TypeAlias = Literal[
+type State = Literal[
     "new",
     "checked",
     "cleared",
@@ -208,5 +206,5 @@ class Ledger(Protocol):
 
 
 class Books(Protocol):
-    async def __call__(self, work: Callable[[Ledger], T]) -> T:
+    async def __call__[T](self, work: Callable[[Ledger], T]) -> T:
         """Runs `work` in a transaction, which an exception rolls back."""

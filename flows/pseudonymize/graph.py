@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol, TypedDict, TypeVar, TypeVarTuple
+from typing import Any, Protocol, TypedDict
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
@@ -19,9 +19,6 @@ from flows import kit
 from flows.pseudonymize import document, review
 from flows.pseudonymize.spans import Rules
 from flows.text import Refusal, Text, _
-
-T = TypeVar("T")
-Args = TypeVarTuple("Args")
 
 LONG_WORK_BYTES = 200_000
 PRIVATE = 0o600  # detection can miss things
@@ -40,7 +37,7 @@ class Desk(Protocol):
     async def keep(self, slot: str, name: str, data: bytes) -> dict[str, str]:
         """Stores a file, and returns it as an attachment."""
 
-    async def compute(self, function: Callable[[*Args], T], *args: *Args) -> T: ...
+    async def compute[T, *Args](self, function: Callable[[*Args], T], *args: *Args) -> T: ...
 
     async def report(self, progress: Text) -> None: ...
 

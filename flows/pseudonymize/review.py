@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
-from typing import TypeAlias
 
 from flows.kit import Card, Choice
 from flows.pseudonymize.document import Result
@@ -13,7 +12,7 @@ from flows.pseudonymize.tokens import MASK, Edit, edited, hint, kind_of
 from flows.text import Text, _, block, join, plural
 
 # {"hide": [words], "show": [tokens]} from a reviewer, and with originals for tokens once it is stored.
-Correction: TypeAlias = dict[str, list[str]]
+type Correction = dict[str, list[str]]
 
 TEXT_LIMIT = 1500
 HINTS_SHOWN = 15

@@ -150,7 +150,7 @@ def measure(load):
         # Presidio has its PESEL check only in Polish.
         languages = ["pl" if "pesel" in row["source"].lower() else sample.language for row in rows]
         started = time.process_time()
-        answers = list(map(find, (row["text"] for row in rows), languages))
+        answers = list(map(find, (row["text"] for row in rows), languages, strict=True))
         if name in ("en_names", "pl_names"):
             speed[f"{name}, again by the sentence"] = kilobytes(rows) / (time.process_time() - started)
         accuracy[name] = score(rows, answers, sample.names)

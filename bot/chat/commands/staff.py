@@ -85,6 +85,6 @@ def delegate(tx: Tx, turn: Turn) -> None:
     try:
         year, month, date = map(int, match.groups()[1:])
         day_after = datetime(year, month, date, tzinfo=tx.settings.timezone) + timedelta(days=1)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise Refusal(_("There is no such date. Write it as year-month-day.")) from None
     return delegation.delegate(tx, turn.sender_id, int(match[1]), day_after.timestamp())

@@ -1,15 +1,15 @@
 """Reviews of an agent's tool calls, as LangChain's middleware and the Agent Inbox schema ask for them."""
 
 import json
-from typing import Any, TypeAlias
+from typing import Any
 
 from bot.engine.values import clip, describe
 from flows.kit import APPROVE, REJECT, Choice
 from flows.text import _, join
 
-Call: TypeAlias = dict[str, Any]
+type Call = dict[str, Any]
 # For each kind of answer that a call allows: its value, and the path in it for typed words.
-Answers: TypeAlias = dict[str, tuple[Any, list[str]]]
+type Answers = dict[str, tuple[Any, list[str]]]
 
 
 def tool_review(data: Any, response_schema: Any) -> tuple[list[Call], list[Choice]] | None:

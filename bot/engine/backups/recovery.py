@@ -27,7 +27,7 @@ class Replaced(NamedTuple):
     recoveries: dict[str, Recovery]  # of the flows that have their own
 
     @classmethod
-    def read(cls, tx: Transaction | None, flows: Mapping[str, Flow]) -> "Replaced":
+    def read(cls, tx: Transaction | None, flows: Mapping[str, Flow]) -> Replaced:
         own = {name: recovery for name, flow in flows.items() if (recovery := flow.recovery(tx))}
         return cls(tx.fact("last_thread", 0) if tx else 0, own)
 

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from bot.engine.core import Completion, Flow, Request, Run, Tx
 from bot.engine.custom.inputs import check_input, fields_of, inputs_line, settable, takes_words
@@ -14,8 +14,6 @@ from bot.findings import Findings
 from bot.settings import Settings
 from bot.store.tables import Thread
 from flows.text import block
-
-T = TypeVar("T")
 
 RESULT_LIMIT = 600
 
@@ -43,7 +41,7 @@ class CustomFlow(Flow):
                 f"keys that any requester may choose: {inputs_line(keys or ['KEY'])}",
             )
 
-    async def run_graph_code(self, work: Coroutine[Any, Any, T]) -> T:
+    async def run_graph_code[T](self, work: Coroutine[Any, Any, T]) -> T:
         return await on_loop_of(self.name, work)
 
     def context(self, run: Run) -> object:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from types import NoneType, UnionType
-from typing import Annotated, Any, NotRequired, Required, Union, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, NotRequired, Required, TypeAliasType, get_args, get_origin, get_type_hints
 
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 
@@ -107,11 +107,13 @@ def graph_input(flow: Flow, values: Mapping[str, Any]) -> Any:
 def _hints(schema: Any) -> dict[str, Any]:
     try:
         return get_type_hints(schema, include_extras=True)
-    except (TypeError, NameError):
+    except TypeError, NameError:
         return {}
 
 
 def _bare(hint: Any, *wrappers: Any) -> Any:
+    if isinstance(hint, TypeAliasType):
+        return _bare(hint.__value__, *wrappers)
     return _bare(get_args(hint)[0], *wrappers) if get_origin(hint) in wrappers else hint
 
 
@@ -126,7 +128,7 @@ def text_fields(fields: Mapping[str, Any]) -> set[str]:
 
 
 def _is_union(hint: Any) -> bool:
-    return get_origin(hint) in (Union, UnionType)
+    return isinstance(hint, UnionType)
 
 
 def check_fields(values: Mapping[str, Any], fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from flows.text import Part, Refusal
 WORDS_LIMIT = 2000
 
 
-def failure_of(error: BaseException, graph: "Graph | None", begun: Sequence[str]) -> Failure:
+def failure_of(error: BaseException, graph: Graph | None, begun: Sequence[str]) -> Failure:
     """`begun` are the nodes that this run has begun."""
     if isinstance(error, GraphOverLimit):
         return Failure("limit", error.text, nodes=error.nodes)

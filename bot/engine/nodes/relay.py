@@ -5,7 +5,7 @@ import copy
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import (
@@ -21,7 +21,6 @@ from bot.engine.langgraph_patches import VERBATIM
 from bot.engine.nodes.wire import CheckpointCall, Packed
 from bot.store.checkpoints import Checkpointer, pack
 
-T = TypeVar("T")
 PLACE = ("thread_id", "checkpoint_ns", "checkpoint_id")
 
 
@@ -52,7 +51,7 @@ class RelayCheckpointer(Checkpointer):
     def sealing(self, plain: SerializerProtocol) -> SerializerProtocol:
         return plain  # the bot does it
 
-    async def call(self, function: Callable[[], T]) -> T:
+    async def call[T](self, function: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._thread, copy_context().run, function)
 
     def _relay(self, method: CheckpointCall, *args: object, **options: object) -> Any:

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Mapping
 from concurrent.futures import Future
-from typing import TypeAlias
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.errors import GraphRecursionError, InvalidUpdateError
@@ -18,7 +17,7 @@ from flows.kit import Stuck
 from flows.text import Text
 
 # The request's fields, an answer, or nothing, to go on from the checkpoint.
-Given: TypeAlias = Mapping[str, object] | Command[str] | None
+type Given = Mapping[str, object] | Command[str] | None
 
 # A retry would only repeat the node's effects, and fail in the same way.
 HOPELESS = (

@@ -2,7 +2,7 @@
 
 import pickle
 import struct
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 from langchain_core.runnables import RunnableConfig
 
@@ -15,8 +15,8 @@ LENGTH = struct.Struct("!Q")
 BEAT_S = 0.2
 
 # In a checkpoint's format, so that the bot can store a state without building the user's objects.
-Packed: TypeAlias = tuple[str, bytes]
-CheckpointCall: TypeAlias = Literal["get_tuple", "list", "put", "put_writes", "get_delta_channel_history"]
+type Packed = tuple[str, bytes]
+type CheckpointCall = Literal["get_tuple", "list", "put", "put_writes", "get_delta_channel_history"]
 
 
 def frame(message: object) -> bytes:
@@ -96,4 +96,4 @@ class Done(NamedTuple):
     result: Watch | Failure
 
 
-Report: TypeAlias = Born | Beat | NodeBegins | NodeEnded | Store | Done
+type Report = Born | Beat | NodeBegins | NodeEnded | Store | Done

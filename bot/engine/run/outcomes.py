@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 from langgraph.types import StateSnapshot
 
@@ -20,7 +20,7 @@ from bot.store.tables import Question, Thread
 from flows.kit import Card
 from flows.text import Part, Text, _, bold, join
 
-Outcome: TypeAlias = Callable[[Tx, Thread], None]
+type Outcome = Callable[[Tx, Thread], None]
 
 
 def _set(tx: Tx, thread: Thread, **values: Any) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from itertools import groupby
-from typing import Any, TypeAlias
+from typing import Any
 
 from langgraph.graph import START
 from langgraph.types import StateSnapshot
@@ -60,7 +60,7 @@ class Day:
     at: float
 
 
-Entry: TypeAlias = Day | Event | Checkpoint
+type Entry = Day | Event | Checkpoint
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ _Money = tuple[Decimal, str]
 def read_camt(text: str) -> list[Entry]:
     try:
         document = fromstring(text, forbid_dtd=True)
-    except (ParseError, DefusedXmlException):
+    except ParseError, DefusedXmlException:
         raise Refusal(_("This XML file is damaged. Download the statement from the bank again.")) from None
     for element in document.iter():
         element.tag = element.tag.rpartition("}")[2]  # the namespace differs by version

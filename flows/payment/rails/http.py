@@ -138,7 +138,7 @@ def _said(reply: bytes, *keys: str) -> str | None:
         said = json.loads(reply)
         while isinstance(said, dict):
             said = next((said[key] for key in keys if key in said), None)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return None
     return (
         visible[:200] if isinstance(said, str) and (visible := " ".join(said.split())).isprintable() else None

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from decimal import Decimal
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from flows.payment.accounts import iban_or_none
 from flows.payment.amounts import Amount, currencies_of, is_currency, only_reading, take_apart, to_minor
@@ -15,8 +15,6 @@ from flows.payment.reading import cell_values
 from flows.payment.reading.columns import Header, find_header
 from flows.payment.reading.tables import MAX_ROWS, Cell, Sheet, cell_name, read_sheets, too_many_rows
 from flows.text import Refusal, Text, _, join, money
-
-T = TypeVar("T")
 
 _CURRENCY_IN_PROSE = re.compile(r"\b(?!ALL|TOP)[A-Z]{3}\b|[€£$]|\bzł\b")
 _TOTAL_WORD = r"(?:(?:grand |sub-? ?)?totals?|sum|suma|razem|lacznie|ogolem|podsumowanie)\b"
@@ -224,7 +222,7 @@ class _Table:
         cells, column = self.sheet.rows[row], self.header.columns.get(field)
         return cells[column] if column is not None and column < len(cells) else Cell()
 
-    def read(self, row: int, field: str, understand: Callable[[Cell], T]) -> T:
+    def read[T](self, row: int, field: str, understand: Callable[[Cell], T]) -> T:
         cell = self.cell(row, field)
         try:
             cell_values.refuse_unseen(cell)

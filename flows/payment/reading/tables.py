@@ -147,7 +147,7 @@ def _xlsx_sheets(data: bytes) -> list[Sheet]:
         if len({sheet._worksheet_path for sheet in visible}) < len(visible):
             raise damaged()
         return [Sheet(sheet.title, _filled_rows(_xlsx_rows(sheet))) for sheet in visible]
-    except (Refusal, MemoryError):
+    except Refusal, MemoryError:
         raise
     except Exception:  # openpyxl lets through whatever a broken file makes its parsers raise
         raise damaged() from None
@@ -205,15 +205,15 @@ def _unseen_parts(source: IO[bytes]) -> tuple[set[int], set[int], dict[int, dict
         hidden = element.get("hidden") in ("1", "true")
         if tag == "col" and hidden:
             columns.update(
-                range(max(int(element.get("min")) - 1, 0), min(int(element.get("max")), _MAX_COLUMNS))
+                range(max(int(element.attrib["min"]) - 1, 0), min(int(element.attrib["max"]), _MAX_COLUMNS))
             )
         elif tag == "c" and len(element) and element[0].tag.endswith("}f"):
             result = element.findtext("{*}v")
             if result is None or (not result and element.get("t") != "str"):
-                area = CellRange(element.get("r"))
+                area = CellRange(element.attrib["r"])
                 blanks[area.min_row][area.min_col - 1] = Cell(uncomputed=True)
         elif tag == "mergeCell":
-            area = CellRange(element.get("ref"))
+            area = CellRange(element.attrib["ref"])
             below = range(area.min_row, min(area.max_row, row_number))[:_MAX_FILLED_ROWS]
             if (merged := merged + len(below)) > _MAX_FILLED_ROWS * _MAX_COLUMNS:
                 raise too_intricate()

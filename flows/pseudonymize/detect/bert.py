@@ -71,7 +71,7 @@ class Bert:
             projections = (
                 np.split(self._linear(f"{layer}.attention.{part}_lin", state), bounds) for part in "qkv"
             )
-            attended = np.concatenate(list(map(_attention, *projections)))
+            attended = np.concatenate(list(map(_attention, *projections, strict=True)))
             state = self._norm(
                 f"{layer}.sa_layer_norm", state + self._linear(f"{layer}.attention.out_lin", attended)
             )

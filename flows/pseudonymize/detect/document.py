@@ -31,7 +31,7 @@ class Document:
         return [self._settled(index, spans, always[index]) for index, spans in enumerate(found)]
 
     def _identifiers(self) -> list[list[Span]]:
-        found = list(map(find_identifiers, self._texts, map(header_meaning, self._labels)))
+        found = list(map(find_identifiers, self._texts, map(header_meaning, self._labels), strict=True))
         known = {
             digits_of(text[start:end]): kind
             for text, spans in zip(self._texts, found, strict=True)
@@ -46,7 +46,7 @@ class Document:
         ]
 
     def _people(self, identifiers: list[list[Span]], always: list[list[Span]]) -> list[list[Span]]:
-        people = People(list(map(blanked, self._texts, identifiers)), self._labels)
+        people = People(list(map(blanked, self._texts, identifiers, strict=True)), self._labels)
         first_mentions = people.first_mentions()
         names = {
             Folded(self._originals[index][start:end]).text

@@ -31,7 +31,7 @@ def spacy_model(name: str) -> Any:
 
 
 @cache
-def bert() -> "Bert | None":
+def bert() -> Bert | None:
     if not all(map(find_spec, ("huggingface_hub", "safetensors", "numpy"))):
         return None
     from huggingface_hub import try_to_load_from_cache  # reads the disk only

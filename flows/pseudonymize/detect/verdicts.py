@@ -108,7 +108,7 @@ def _is_full_name(row: Row, first: int, last: int, parts: list[int]) -> bool:
     if any(word.only_personal for word in words):
         return True
     texts = [row.tokens[index].text for index in parts]
-    if any(map(_CAMEL_CASE.match, texts)) or all(map(_is_abbreviation, texts, words)):
+    if any(map(_CAMEL_CASE.match, texts)) or all(map(_is_abbreviation, texts, words, strict=True)):
         return False
     if not all_ordinary and all(
         w.unknown or w.personal or is_rare(t.lower()) for t, w in zip(texts, words, strict=True)

@@ -2,7 +2,6 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
-from typing import TypeAlias
 
 from flows.pseudonymize.spans import Passage
 from flows.pseudonymize.tokens import Edit, edited
@@ -11,7 +10,7 @@ from flows.text import Refusal, Text, _
 MAX_MILLION_CHARACTERS = 20
 MAX_MILLION_PASSAGES = 2
 
-Edits: TypeAlias = Mapping[int, Sequence[Edit]]  # by the index of the passage
+type Edits = Mapping[int, Sequence[Edit]]  # by the index of the passage
 
 
 class Document(ABC):

@@ -5,14 +5,13 @@ import zipfile
 from collections.abc import Set
 from dataclasses import dataclass, field
 from io import BytesIO
-from typing import TypeAlias
 from urllib.parse import unquote
 
 from lxml import etree
 
 from flows.files import damaged, open_archive
 
-Element: TypeAlias = etree._Element
+type Element = etree._Element
 CONTENT_TYPES = "[Content_Types].xml"
 LIBXML_NO_MEMORY = 2
 
@@ -21,7 +20,7 @@ LIBXML_NO_MEMORY = 2
 class Part:
     kind: str  # the last word of the relationship's type, such as "header" or "worksheet"
     root: Element
-    related: dict[str, "Part"] = field(default_factory=dict)  # by relationship id
+    related: dict[str, Part] = field(default_factory=dict)  # by relationship id
     links: list[Element] = field(default_factory=list)  # relationships to web and mail addresses
     left_out: dict[str, str] = field(default_factory=dict)  # relationship id: kind
 

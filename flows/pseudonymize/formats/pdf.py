@@ -34,7 +34,7 @@ class Pdf(PlainText):
     def __init__(self, data: bytes) -> None:
         try:
             pages = _page_texts(PdfReader(BytesIO(data)), len(data))
-        except (Refusal, MemoryError):
+        except Refusal, MemoryError:
             raise
         except LimitReachedError:
             raise _too_many_drawings() from None

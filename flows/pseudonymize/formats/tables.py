@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from typing import TypeAlias
 
 from flows.pseudonymize.detect.labels import HARMLESS, MAYBE_PERSON, header_meaning
 from flows.pseudonymize.formats.base import check_size
 from flows.pseudonymize.spans import Passage
 
-Row: TypeAlias = dict[int, str]  # its cells that aren't blank, by column
+type Row = dict[int, str]  # its cells that aren't blank, by column
 
 VALUE = re.compile(r"^\W*\d[\d\W]*$|\d{5}|@")
 TYPED_TABLE = re.compile(r"^(?:[^\n\t|]*+[\t|].*+\n?){2,}+", re.MULTILINE)

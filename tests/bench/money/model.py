@@ -33,12 +33,12 @@ def require(condition, violation):
 
 @dataclass(eq=False)
 class Row:
-    request: "Request" = field(repr=False)
+    request: Request = field(repr=False)
     payment: Payment
-    grounds: "Grounds | None" = None
+    grounds: Grounds | None = None
     outcome: str = "awaiting approval"  # as the books last had it, or as a handover implies
     vouches: bool | None = None  # its card asks about the account too; None until it has a card
-    card_shows: "Filing | None" = None
+    card_shows: Filing | None = None
     said_paid: bool = False  # by an admin, whether or not it is true
 
     @property
@@ -75,7 +75,7 @@ class Request:
 class Grounds:
     row: Row
     signers: set[int]  # none if the policy let it go unasked
-    rests_on: "Filing | None" = None
+    rests_on: Filing | None = None
     lost: str | None = None
     withdrawn: bool = False
     used: bool = False  # for a handover

@@ -27,7 +27,7 @@ def parse(data: bytes) -> Element:
         raise too_intricate()
     try:
         root = fromstring(data.lstrip(), forbid_dtd=True)
-    except (ParseError, ValueError, LookupError):  # the last two for a DTD and an unknown encoding
+    except ParseError, ValueError, LookupError:  # the last two for a DTD and an unknown encoding
         raise Refusal(_("This file is damaged XML, or no invoice. Download the invoice again.")) from None
     for element in root.iter():
         element.tag = element.tag.rpartition("}")[2]

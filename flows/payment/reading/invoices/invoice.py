@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from flows.payment.accounts import iban_or_none
 from flows.payment.amounts import from_minor, is_currency, to_minor
@@ -14,7 +14,6 @@ from flows.text import Refusal, Text, _, join, plain
 
 Reason = Literal["credit note", "direct debit", "paid", "negative amount", "zero amount"]
 Source = Literal["xml", "code", "page"]
-T = TypeVar("T")
 
 MAX_NAME_LENGTH = 512  # of FA(3); a bank takes fewer
 
@@ -75,7 +74,7 @@ class Invoice:
         return self.reason is None
 
 
-def only(values: Iterable[T | None]) -> T | None:
+def only[T](values: Iterable[T | None]) -> T | None:
     """The value, if all that are given are the same."""
     distinct = {value for value in values if value is not None}
     return distinct.pop() if len(distinct) == 1 else None

@@ -41,7 +41,7 @@ class Cell:
     def height(self) -> float:
         return self.bottom - self.top
 
-    def overlaps(self, other: "Cell") -> bool:
+    def overlaps(self, other: Cell) -> bool:
         return self.left < other.right and other.left < self.right
 
 
