@@ -2,10 +2,12 @@
 
 import hashlib
 import io
+import json
 import os
 import re
 import tomllib
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
 
@@ -71,9 +73,21 @@ class Tier(Section):
     escalate: Escalation | None = None
 
 
+class Category(Section):
+    requesters: str | None = None  # the group that may use it; without one, anyone may
+    steps: list[Step] = Field(min_length=1)
+
+
 class PaymentPolicy(Section):
     tiers: list[Tier] = []
     slice_window: Duration = 7 * DAY_S
+    categories: dict[str, Category] = {}
+
+    @property
+    def approvals(self) -> dict[str, object]:
+        """The part that says who must approve what."""
+        keys = {"tiers", "slice_window", *(["categories"] if self.categories else [])}
+        return self.model_dump(mode="json", include=keys)
 
 
 class CustomFlow(Section):
@@ -118,8 +132,22 @@ class Config(Section):
     @property
     def policy_id(self) -> str:
         """Names these groups and tiers in the audit trail."""
-        policy = self.model_dump_json(include={"groups", "payment"})
-        return hashlib.sha256(policy.encode()).hexdigest()[:8]
+        policy = {"groups": self.groups, "payment": self.payment.approvals}
+        return hashlib.sha256(
+            json.dumps(policy, ensure_ascii=False, separators=(",", ":")).encode()
+        ).hexdigest()[:8]
+
+    @cached_property
+    def requesting_groups(self) -> set[str]:
+        """Those that only say who may use a category. Any other group makes its members approvers."""
+        tiers, categories = self.payment.tiers, self.payment.categories.values()
+        deciding = {
+            *(step.group for tier in tiers for step in tier.steps),
+            *(step.group for category in categories for step in category.steps),
+            *(tier.escalate.to for tier in tiers if tier.escalate),
+            *(flow.group for flow in self.flows.values()),
+        }
+        return {one.requesters for one in categories if one.requesters and one.requesters not in deciding}
 
     @model_validator(mode="after")
     def _check_tiers_and_flows(self) -> Self:
@@ -129,25 +157,34 @@ class Config(Section):
             if (tier.currency, tier.above) in seen:
                 raise ValueError(f"{place(at)}: a second tier above {tier.above} {tier.currency}")
             seen.add((tier.currency, tier.above))
-            seats = []
-            for index, step in enumerate(tier.steps):
-                members = self._members(step.group, *at, "steps", index)
-                if step.approvals > len(members):
-                    raise ValueError(
-                        f"{place((*at, 'steps', index))}: {step.approvals} approvals "
-                        f"from the group {step.group}, which has {len(members)} members"
-                    )
-                seats += [members] * step.approvals
-            if not can_fill(seats):
-                raise ValueError(f"{place(at)}: its steps need more different people than their groups have")
+            self._check_steps(tier.steps, *at)
             if tier.escalate:
                 self._members(tier.escalate.to, *at, "escalate")
+        for name, category in self.payment.categories.items():
+            if not re.fullmatch(r"[^\W\d_][\w-]{0,23}", name) or name != name.lower():
+                raise ValueError(f"payment.categories.{name}: a name is one word of up to 24 small letters")
+            self._check_steps(category.steps, "payment", "categories", name)
+            if category.requesters:
+                self._members(category.requesters, "payment", "categories", name, "requesters")
         for name, flow in self.flows.items():
             if not re.fullmatch(r"[a-z][a-z0-9_]{0,23}", name):
                 raise ValueError(f"flows.{name}: a name is up to 24 small letters, digits and underscores")
             if flow.group:
                 self._members(flow.group, "flows", name)
         return self
+
+    def _check_steps(self, steps: list[Step], *at: str | int) -> None:
+        seats = []
+        for index, step in enumerate(steps):
+            members = self._members(step.group, *at, "steps", index)
+            if step.approvals > len(members):
+                raise ValueError(
+                    f"{place((*at, 'steps', index))}: {step.approvals} approvals "
+                    f"from the group {step.group}, which has {len(members)} members"
+                )
+            seats += [members] * step.approvals
+        if not can_fill(seats):
+            raise ValueError(f"{place(at)}: its steps need more different people than their groups have")
 
     def _members(self, group: str, *at: str | int) -> set[int]:
         if not self.groups.get(group):

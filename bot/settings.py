@@ -123,6 +123,7 @@ class Settings(BaseSettings):
     remind_after: PositiveDuration = Field(default="4h")  # type: ignore[assignment]
     approval_timeout: PositiveDuration = Field(default="7d")  # type: ignore[assignment]
     retention: Duration = Field(default="30d")  # type: ignore[assignment]
+    invoice_retention: PositiveDuration = Field(default="2200d")  # type: ignore[assignment]
     timezone: ZoneInfo = Field(default_factory=get_localzone)
     metrics_port: Port | None = None
 

@@ -48,6 +48,7 @@ class Card(TypedDict):
     more_choices: NotRequired[list[Choice]]
     requester_answers: NotRequired[bool]
     steps: NotRequired[list[Step]]
+    in_person: NotRequired[bool]  # no delegate gets it
     confirm: NotRequired[bool]
     escalate: NotRequired[Escalation | None]
     policy: NotRequired[str]  # named in the audit trail

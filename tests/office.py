@@ -11,6 +11,7 @@ import socket
 import sys
 import time
 from contextlib import AsyncExitStack
+from datetime import UTC, datetime
 from pathlib import Path
 
 from sqlalchemy import func, or_, select
@@ -275,7 +276,8 @@ class Office:
 
     async def reads_statement(self, *entries):
         """Ola sends an MT940 statement of entries such as ("D1500,00", "pay-1"). Returns the report."""
-        lines = [f":61:2701040104{amount}NTRFNONREF\n:86:{words}" for amount, words in entries]
+        today = datetime.fromtimestamp(self.clock(), UTC)
+        lines = [f":61:{today:%y%m%d%m%d}{amount}NTRFNONREF\n:86:{words}" for amount, words in entries]
         text = "\n".join([":20:S\n:25:DE02120300000000202051\n:28C:1\n:60F:C270101EUR0,", *lines])
         await self.ola.says(
             "/statement", document=("statement.sta", f"{text}\n:62F:C270105EUR0,\n-\n".encode())

@@ -200,6 +200,10 @@ class Flow:
         """Vets a replay or fork, and returns the changes to make to the state."""
         return changes
 
+    def forget(self, tx: Tx, thread: Thread) -> bool:
+        """Removes what the purge leaves of it, if an admin asks. Returns whether there was any."""
+        return False
+
     def correction(self, tx: Tx, thread: Thread, words: str) -> object:
         """The value with which a reply to a card answers it, or None if the reply is a comment."""
 

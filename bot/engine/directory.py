@@ -28,7 +28,7 @@ class Directory:
     def __init__(self, tx: Transaction, settings: Settings, config: Config) -> None:
         self._tx = tx
         self._settings = settings
-        self._groups = config.groups
+        self._groups, self._requesting = config.groups, config.requesting_groups
         self._rows: dict[int, Person] = {}
 
     def row(self, person_id: int) -> Person:
@@ -42,7 +42,8 @@ class Directory:
 
     def _configured(self, role: Role) -> set[int]:
         ids = set(getattr(self._settings, f"{role}_ids"))
-        return ids.union(*self._groups.values()) if role == "approver" else ids
+        role_of = {group: "requester" if group in self._requesting else "approver" for group in self._groups}
+        return ids.union(*(members for group, members in self._groups.items() if role_of[group] == role))
 
     def is_configured(self, person_id: int) -> bool:
         """Whether the settings or signoff.toml name this person, revoked or not."""

@@ -59,7 +59,8 @@ def purge_batch(engine: Engine, tx: Tx) -> int:
 def forget(engine: Engine, tx: Tx, thread: Thread, admin_id: int) -> None:
     if thread.state != "ended":
         raise Refusal(_("{thread} is still live. Only an ended thread can be forgotten.", thread=thread.id))
-    if thread.purged:
+    had_records = (flow := tx.flows.get(thread.flow)) and flow.forget(tx, thread)
+    if thread.purged and not had_records:
         raise Refusal(_("The checkpoints of {thread} were purged.", thread=thread.id))
     if tx.get(outbox, thread_id=thread.id, parked=False):
         raise Refusal(

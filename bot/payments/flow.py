@@ -1,13 +1,12 @@
 """The payment flow, plugged into the engine."""
 
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from bot.config import Config
 from bot.engine import outbox, threads
 from bot.engine.core import Completion, Flow, Request, Run, Tx
-from bot.payments import gate, ledger, moves, register, repairs, setup, standing
+from bot.payments import categories, gate, invoices, ledger, moves, register, repairs, setup, standing
 from bot.payments.recovery import PaymentRecovery
 from bot.payments.tables import payments
 from bot.payments.thread_ledger import ThreadLedger
@@ -26,12 +25,30 @@ NAME = "pay"
 
 
 def request_for(
-    vault: Vault, by_row: Mapping[int, Payment], invoice: dict[str, str] | None = None
+    vault: Vault,
+    by_row: Mapping[int, Payment],
+    invoice: dict[str, str] | None = None,
+    *,
+    file_ids: Sequence[str] = (),
+    doubts: Mapping[int, Sequence[Text]] = frozendict(),
 ) -> Request:
-    """A single payment is row 0. The keys are made here, so that any backup of the request holds them."""
-    unsent = {row: ledger.unsent(vault, payment) for row, payment in by_row.items()}
+    """A single payment is row 0. The keys are made here, so that any backup of the request holds them.
+
+    `invoice` is a file that only Telegram has, and `file_ids` are those that we have.
+    """
+    unsent = {row: ledger.unsent(vault, one, doubts=doubts.get(row) or None) for row, one in by_row.items()}
+    (category, *others) = {payment.get("category") for payment in by_row.values()}
+    if others:
+        raise Refusal(_("A batch has one category. Send a file for each."))
+
+    def store(tx: Tx, thread: Thread) -> None:
+        if category:
+            categories.require(tx, thread.requester_id, category)
+        ledger.open_entries(unsent, tx, thread)
+        invoices.keep(tx, thread, file_ids)
+
     state = ledger.graph_state(by_row) | ({"_invoice": invoice} if invoice else {})
-    return Request(card.title(by_row), state, store=partial(ledger.open_entries, unsent))
+    return Request(card.title(by_row), state, store=store)
 
 
 class PaymentFlow(Flow):
@@ -46,6 +63,7 @@ class PaymentFlow(Flow):
     digest = staticmethod(standing.digest)
     check_settings = staticmethod(setup.check_settings)
     check_data = staticmethod(setup.check_data)
+    forget = staticmethod(invoices.forget)
     recovery = staticmethod(PaymentRecovery)
 
     def request(self, tx: Tx, fields: Mapping[str, Any]) -> Request:
@@ -122,6 +140,10 @@ class PaymentFlow(Flow):
             raise Refusal(_("{thread} is running. Try again when it waits or has ended.", thread=thread.id))
         if entries[0].row and changes not in ({}, {"rows": len(entries)}):
             raise Refusal(_("A batch can't be changed. Cancel it, and send a corrected file."))
+        if changes.get("category", entries[0].category) != entries[0].category:
+            raise Refusal(
+                _("Its category says who must approve it, so it can't be changed. Request it anew.")
+            )
         typed = {key: str(value) for key, value in changes.items() if not entries[0].row}
         revised = {e.row: self._rail.fit(revise(e.payment, typed)) for e in entries}
         if commit:
@@ -131,8 +153,7 @@ class PaymentFlow(Flow):
 
     def policy(self, tx: Tx) -> dict[str, object]:
         limits = {"default_currency", "approval_threshold", "auto_pay_limit"}
-        tiers = tx.config.model_dump(mode="json", include={"payment"})
-        return tiers | tx.settings.model_dump(mode="json", include=limits)
+        return {"payment": tx.config.payment.approvals} | tx.settings.model_dump(mode="json", include=limits)
 
     def caveat_for_approver(self, tx: Tx) -> Text | None:
         caveat = _("Until a group in signoff.toml names them, they sign payments only as a delegate.")

@@ -45,6 +45,7 @@ def grant(tx: Tx, thread: Thread, question: Question) -> None:
     signers = sorted({person for vote in votes for person in (vote.voter_id, vote.seat_id)})
     given = grounds.given_now(tx, thread.requester_id, signers)
     register.put_on_file(tx, [entry for entry in entries if entry.registers], given)
+    register.learn(tx, entries)
     register.rely_on_current(tx, thread.id)
     return moves.move(tx, entries, "cleared", grounds=given)
 

@@ -60,7 +60,7 @@ def _why(tx: Tx, entry: Entry, filing: Payee | None) -> Text | None:
 def distrust(tx: Tx, filing: Payee) -> Text | None:
     """Why a new request to the account on file needs a person."""
     if filing.retired:
-        return _("A change of this payee's account was approved, and then taken back. Check which is right")
+        return _("Another account was once approved in place of this one. Check which is right")
     return _filing_gone(tx, filing, unasked=True)
 
 

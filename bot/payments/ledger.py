@@ -2,19 +2,19 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from sqlalchemy import ColumnElement, and_, bindparam, case, select
 
 from bot.engine import threads as thread_life
 from bot.engine.core import Tx
-from bot.payments import moves
-from bot.payments.tables import payments
+from bot.payments import hashes, moves
+from bot.payments.tables import marks, payments
 from bot.store.tables import Thread, audit, threads
 from bot.store.transaction import Transaction
 from bot.store.vault import Vault
 from flows.payment.amounts import to_minor
 from flows.payment.ledger import FATES, STATES, Entry
-from flows.payment.names import invoice_key, loose_key
 from flows.payment.payment import Payment, fields, typed_payee
 from flows.text import Text, _, join
 
@@ -29,25 +29,35 @@ _UNAPPROVED = {"automatic": False, "let_through": False} | dict.fromkeys(
 )
 
 
-def account_hash(vault: Vault, account: str) -> str:
-    return vault.hash("account", account.casefold())
+class Unsent(NamedTuple):
+    columns: dict[str, object]
+    marks: dict[str, bool]
 
 
-def unsent(vault: Vault, payment: Payment) -> dict[str, object]:
-    """The columns of a payment that was never sent, with a key that no provider has seen."""
-    invoice = invoice_key(payment["title"])
-    return {
+def unsent(vault: Vault, payment: Payment, **columns: object) -> Unsent:
+    """A payment that was never sent, with a key that no provider has seen."""
+    columns |= {
         "key": secrets.token_hex(16),
         "payment": payment,
         "amount_minor": to_minor(payment["amount"], payment["currency"]),
         "currency": payment["currency"],
-        "account_hash": account_hash(vault, payment["account"]),
-        "payee_hash": vault.hash("payee", loose_key(typed_payee(payment))),
-        "invoice_hash": vault.hash("invoice", payment["account"].casefold(), invoice) if invoice else None,
+        "category": payment.get("category"),
+        "account_hash": hashes.account(vault, payment["account"]),
+        "payee_hash": hashes.payee(vault, typed_payee(payment), payment["currency"]),
     }
+    return Unsent(columns, hashes.marks(vault, payment))
 
 
-def open_entries(by_row: Mapping[int, dict[str, object]], tx: Transaction, thread: Thread) -> None:
+def _mark(tx: Transaction, by_reference: Mapping[str, Unsent]) -> None:
+    rows = [
+        {"mark": mark, "reference": reference, "sure": sure}
+        for reference, one in by_reference.items()
+        for mark, sure in one.marks.items()
+    ]
+    tx.insert_all(marks, rows)
+
+
+def open_entries(by_row: Mapping[int, Unsent], tx: Transaction, thread: Thread) -> None:
     """Takes what `unsent` gives, so that a large batch can be prepared outside the transaction."""
     owner = {
         "thread_id": thread.id,
@@ -55,19 +65,23 @@ def open_entries(by_row: Mapping[int, dict[str, object]], tx: Transaction, threa
         "created_at": tx.now,
         "state": "new",
     }
-    rows = [
-        {"reference": f"{thread.id}-{row}" if row else thread.id, "row": row, **owner, **columns}
-        for row, columns in by_row.items()
-    ]
-    tx.insert_all(payments, rows)
+    references = {row: f"{thread.id}-{row}" if row else thread.id for row in by_row}
+    tx.insert_all(
+        payments,
+        [{"reference": references[row], "row": row, **owner, **one.columns} for row, one in by_row.items()],
+    )
+    _mark(tx, {references[row]: one for row, one in by_row.items()})
 
 
 def reopen_entries(tx: Tx, entries: Sequence[Entry], by_row: Mapping[int, Payment]) -> None:
     """For a replay or fork."""
     afresh = dict.fromkeys(("registers", "debited", "withdrawn", "on_word"), False)
     moves.move(tx, entries, "new", created_at=tx.now, **afresh, **_UNAPPROVED)
-    changes = {e.reference: unsent(tx.vault, by_row[e.row]) | _past(e, by_row[e.row]) for e in entries}
-    tx.update_all(payments, "reference", changes)
+    revised = {e.reference: unsent(tx.vault, by_row[e.row], **_past(e, by_row[e.row])) for e in entries}
+    tx.update_all(payments, "reference", {reference: one.columns for reference, one in revised.items()})
+    for chunk in moves.chunks([*revised]):
+        tx.execute(marks.delete().where(marks.c.reference.in_(chunk)))
+    _mark(tx, revised)
 
 
 def _past(entry: Entry, revised: Payment) -> dict[str, object]:

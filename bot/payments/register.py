@@ -3,17 +3,19 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 
-from sqlalchemy import ColumnElement, bindparam, func, select
+from sqlalchemy import ColumnElement, bindparam, func, or_, select
 
 from bot.engine.approvals import questions
 from bot.engine.core import Tx
+from bot.payments import hashes
+from bot.payments.likeness import Staff
 from bot.payments.tables import payees, payments
 from bot.store import audit
 from bot.store.transaction import Transaction
 from flows.payment.accounts import shortened
 from flows.payment.ledger import OUT_OF_REACH, READY, UNAPPROVED, Entry, Grounds, Payee
-from flows.payment.names import exact_key
-from flows.payment.payment import typed_payee
+from flows.payment.names import exact_key, loose_key
+from flows.payment.payment import ABOUT_THE_PAYEE, ADDRESS, fields, typed_payee
 from flows.text import Refusal, Text, _, join, plain
 
 WARNINGS = 5  # about different payees, on a batch's card
@@ -49,18 +51,28 @@ _ELECT = (
 )
 
 
-def payee_named(tx: Transaction, name: str) -> Payee | None:
-    """Only the exact name picks an account."""
-    return tx.get(payees, name_hash=tx.vault.hash("name", exact_key(name)), current=True)
+def named(tx: Transaction, name: str, category: str | None = None) -> list[Payee]:
+    """Its account for each currency. Only the exact name picks one, and a category's stay within it."""
+    found = tx.find(payees, name_hash=hashes.name(tx.vault, name), current=True)
+    return [payee for payee in found if payee.category in (None, category)]
+
+
+def payee_named(tx: Transaction, name: str, currency: str, category: str | None = None) -> Payee | None:
+    return next((payee for payee in named(tx, name, category) if payee.currency == currency), None)
+
+
+def with_tax_id(tx: Transaction, tax_id: str) -> list[Payee]:
+    return tx.find(payees, tax_hash=hashes.tax_id(tx.vault, tax_id), current=True)
 
 
 def on_file(tx: Transaction) -> list[Payee]:
     return tx.find(payees, current=True)
 
 
-def accounts_on_file(tx: Transaction) -> dict[str, str]:
-    """By `exact_key` of the name."""
-    return {exact_key(payee.name): payee.account for payee in on_file(tx)}
+def accounts_on_file(tx: Transaction, category: str | None = None) -> dict[tuple[str, str], str]:
+    """By `exact_key` of the name, and the currency."""
+    usable = (payee for payee in on_file(tx) if payee.category in (None, category))
+    return {(exact_key(payee.name), payee.currency): payee.account for payee in usable}
 
 
 def current(tx: Transaction, payee_hashes: Collection[str]) -> dict[str, Payee]:
@@ -74,31 +86,90 @@ def rely_on_current(tx: Transaction, thread_id: str) -> None:
 
 def put_on_file(tx: Tx, entries: Sequence[Entry], grounds: Grounds) -> None:
     """One thread's accounts, in place of their payees' earlier ones."""
-    new = {}
+    new, former, staff = {}, current(tx, {entry.payee_hash for entry in entries}), Staff(tx)
     for entry in entries:
-        name = typed_payee(entry.payment)
+        name, before = typed_payee(entry.payment), former.get(entry.payee_hash)
+        details = _details(entry, before)
         new[entry.payee_hash] = Payee(
             entry.payee_hash,
             grounds["since"],
-            tx.vault.hash("name", exact_key(name)),
+            hashes.name(tx.vault, name),
             entry.account_hash,
             name,
             entry.payment["account"],
             tx.now,
             entry.thread_id,
             grounds,
+            entry.currency,
+            details,
+            hashes.tax_id(tx.vault, details.get("tax_id")),
+            entry.category,
+            is_staff=bool(staff.paid_as(name) or (before and before.is_staff)),
         )
     if not new:
         return
-    earlier = tx.select(payees, select(payees).where(payees.c.payee_hash.in_(new), ~payees.c.retired))
-    if replaced := {
-        old.payee_hash for old in earlier if old.account_hash != new[old.payee_hash].account_hash
-    }:
-        tx.execute(payees.update().where(payees.c.payee_hash.in_(replaced)), retired=True)
-        tx.to_review |= replaced
+    replaced = _replaced_by(tx, new.values())
+    for old in replaced:
+        tx.update(payees, {"payee_hash": old.payee_hash, "since": old.since}, retired=True)
+    tx.to_review |= (retired := {old.payee_hash for old in replaced})
     tx.execute(payees.update().where(payees.c.payee_hash.in_(new), payees.c.current), current=False)
     tx.insert_all(payees, [payee._asdict() for payee in new.values()])
-    _warn_waiting(tx, new, entries[0].thread_id)
+    _warn_waiting(tx, {*new, *retired}, entries[0].thread_id)
+
+
+def _replaced_by(tx: Tx, new: Collection[Payee]) -> list[Payee]:
+    """Their payees' other accounts, also where those are on file under another name or currency."""
+
+    def standing(*conditions: ColumnElement[bool]) -> list[Payee]:
+        return tx.select(payees, select(payees).where(or_(*conditions), ~payees.c.retired))
+
+    def places(payee: Payee) -> list[object]:
+        return [payee.payee_hash, *([(payee.tax_hash, payee.currency)] if payee.tax_hash else [])]
+
+    def owners(payee: Payee) -> set[tuple[str, str]]:
+        return {(who, payee.account_hash) for who in (loose_key(payee.name), payee.tax_hash) if who}
+
+    account_in = {place: payee.account_hash for payee in new for place in places(payee)}
+    earlier = standing(
+        payees.c.payee_hash.in_({payee.payee_hash for payee in new}),
+        payees.c.tax_hash.in_({payee.tax_hash for payee in new if payee.tax_hash}),
+    )
+    changed = [
+        old
+        for old in earlier
+        if any(account_in.get(at, old.account_hash) != old.account_hash for at in places(old))
+    ]
+    if not (given_up := {owner for old in changed for owner in owners(old)}):
+        return []
+    sharing = standing(payees.c.account_hash.in_({old.account_hash for old in changed}))
+    return [old for old in sharing if owners(old) & given_up]
+
+
+def _details(entry: Entry, before: Payee | None) -> dict[str, str]:
+    """An address is replaced whole, and a BIC goes with its account."""
+    shown, kept = fields(entry.payment), dict(before.details if before else {})
+    outdated = [*(ADDRESS if shown.keys() & ADDRESS else ())]
+    outdated += ["bic"] if before and before.account_hash != entry.account_hash else []
+    return {name: kept[name] for name in kept if name not in outdated} | {
+        name: shown[name] for name in ABOUT_THE_PAYEE if name in shown
+    }
+
+
+def learn(tx: Tx, approved: Sequence[Entry]) -> None:
+    """A tax id or an address goes on file once an approver has seen it beside the account on file."""
+    telling = [entry for entry in approved if entry.payment.keys() & ABOUT_THE_PAYEE]
+    filings = current(tx, {entry.payee_hash for entry in telling}) if telling else {}
+    for entry in telling:
+        now = filings.get(entry.payee_hash)
+        if (
+            now
+            and now.account_hash == entry.account_hash
+            and (details := _details(entry, now)) != now.details
+        ):
+            tax_hash = hashes.tax_id(tx.vault, details.get("tax_id"))
+            tx.update(
+                payees, {"payee_hash": now.payee_hash, "since": now.since}, details=details, tax_hash=tax_hash
+            )
 
 
 def take_back(tx: Tx, stopped: Sequence[Entry]) -> None:
@@ -121,10 +192,10 @@ def restore(tx: Tx, revived: Sequence[Entry]) -> None:
 
 def _set_taken_back(tx: Tx, entries: Sequence[Entry], value: bool, *conditions: ColumnElement[bool]) -> None:
     for thread_id in {entry.thread_id for entry in entries if entry.registers and entry.grounds}:
-        hashes = {entry.payee_hash for entry in entries if entry.thread_id == thread_id}
+        named_in_it = {entry.payee_hash for entry in entries if entry.thread_id == thread_id}
         own = (
             payees.c.thread_id == thread_id,
-            payees.c.payee_hash.in_(hashes),
+            payees.c.payee_hash.in_(named_in_it),
             payees.c.since.in_({entry.filing for entry in entries if entry.thread_id == thread_id}),
             payees.c.taken_back != value,
         )
@@ -152,15 +223,18 @@ def remove(tx: Tx, payee_hash: str, listed: str, admin_id: int) -> Text:
             command=plain("/payees"),
         )
         raise Refusal(changed)
-    tx.delete(payees, payee_hash=payee_hash)
+    # The account is what the admin distrusts, so it goes for every currency.
+    same = tx.find(payees, account_hash=payee.account_hash, current=True)
+    gone = {other.payee_hash for other in same if loose_key(other.name) == loose_key(payee.name)}
+    tx.execute(payees.delete().where(payees.c.payee_hash.in_(gone)))
     removed = _(
         "Removed {name} ({account}). The next payment to them needs approval.",
         name=payee.name,
         account=shortened(payee.account),
     )
     audit.record(tx, "payee_removed", removed, actor_id=admin_id)
-    _warn_waiting(tx, [payee_hash], None)
-    tx.to_review.add(payee_hash)
+    _warn_waiting(tx, gone, None)
+    tx.to_review |= gone
     return removed
 
 

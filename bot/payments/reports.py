@@ -13,20 +13,22 @@ from bot.payments.tables import payments
 from bot.store.tables import audit, threads
 from flows.payment import card
 from flows.payment.ledger import FATES
-from flows.payment.payment import Payment
+from flows.payment.payment import LABELS, Payment
 from flows.sheets import write_csv
 from flows.text import Text, _, bold, join, moment
 
 AFRESH = ("travel", "reopened")  # after these events, a payment starts again with no approvals
+FURTHER = [name for name in LABELS if name not in card.ALWAYS]
 HEADER = [
     _("Reference"),
     _("Requested on"),
     _("Paid on"),
     _("Outcome"),
-    *card.COLUMNS,
+    *(LABELS[name] for name in card.ALWAYS),
     _("Requester"),
     _("Approvers"),
     _("Bank file"),
+    *(LABELS[name] for name in FURTHER),
 ]
 
 
@@ -73,12 +75,13 @@ def month_report(tx: Tx, year: int, month: int, admin_id: int) -> tuple[Text, by
         table.append(
             [
                 *(row.reference, date(row.created_at), date(row.paid_at), reader.show(FATES[row.fate])),
-                *card.cells(row.payment),
+                *card.cells(row.payment, card.ALWAYS),
                 names(row.requester_id),
                 reader.show(_("automatic"))
                 if row.automatic
                 else names(*(signed or approvers[row.thread_id])),
                 str(row.bank_file or ""),
+                *card.cells(row.payment, FURTHER),
             ]
         )
     totals = [

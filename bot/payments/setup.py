@@ -1,10 +1,11 @@
 """What the settings and signoff.toml say about payments, and what `signoff doctor` makes of it."""
 
-from bot.config import Config
+from bot.config import Config, Step
 from bot.engine.core import Tx
 from bot.findings import Findings
 from bot.quorum import can_fill
 from bot.settings import Settings
+from flows import kit
 from flows.payment.policy import Policy, Tier
 from flows.payment.rails.bank import BankRail
 from flows.payment.rails.base import Rail
@@ -17,19 +18,24 @@ def rail_for(settings: Settings) -> Rail:
     return BankRail()
 
 
+def _steps(steps: list[Step]) -> list[kit.Step]:
+    return [{"group": step.group, "approvals": step.approvals} for step in steps]
+
+
 def policy_of(settings: Settings, config: Config) -> Policy:
     tiers = [
         Tier(
             tier.currency,
             tier.above,
-            [{"group": step.group, "approvals": step.approvals} for step in tier.steps],
+            _steps(tier.steps),
             tier.confirm,
             {"after_s": tier.escalate.after, "to": tier.escalate.to} if tier.escalate else None,
         )
         for tier in config.payment.tiers
     ]
+    categories = {name: _steps(category.steps) for name, category in config.payment.categories.items()}
     limits = (settings.default_currency, settings.approval_threshold, settings.auto_pay_limit)
-    return Policy(config.policy_id, *limits, config.payment.slice_window, tiers)
+    return Policy(config.policy_id, *limits, config.payment.slice_window, tiers, categories)
 
 
 def check_settings(findings: Findings, settings: Settings) -> None:
@@ -51,7 +57,8 @@ def check_data(findings: Findings, tx: Tx) -> None:
     findings.ok("policy", in_file if tiers else f"any one approver decides above {limit}")
     if tx.fact("paused"):
         findings.note("payments", "are paused. An admin's /resume releases them")
-    for tier in tiers:
-        if not can_fill([tx.people.members(s.group) for s in tier.steps for _ in range(s.approvals)]):
-            above = f"{tier.above} {tier.currency}"
-            findings.fail("policy", f"revocations left too few approvers above {above}. Edit [groups]")
+    routes = {f"above {tier.above} {tier.currency}": tier.steps for tier in tiers}
+    routes |= {f"for #{name}": category.steps for name, category in tx.config.payment.categories.items()}
+    for which, steps in routes.items():
+        if not can_fill([tx.people.members(s.group) for s in steps for _ in range(s.approvals)]):
+            findings.fail("policy", f"revocations left too few approvers {which}. Edit [groups]")

@@ -23,6 +23,22 @@ class SeenEntry(NamedTuple):
     entry_hash: Annotated[str, "key"]
 
 
+class Mark(NamedTuple):
+    """Something by which a payment's invoice can be known again. See flows/payment/identity.py."""
+
+    mark: Annotated[str, "key"]
+    reference: Annotated[str, "key", "indexed"]
+    sure: bool
+
+
+class Page(NamedTuple):
+    """A file of a request's invoice."""
+
+    file_id: Annotated[str, "key"]
+    thread_id: Annotated[str, "indexed"]
+    place: Annotated[int, "small"]
+
+
 payments = table_of(
     Entry,
     "payments",
@@ -33,11 +49,12 @@ payments = table_of(
     Index("payments_by_amount", "account_hash", "amount_minor", "created_at"),
     Index("payments_by_payee", "payee_hash", "state", "account_hash"),
     Index("payments_by_requester", "requester_id", "automatic", "created_at"),
-    sparse("payments_by_invoice", "invoice_hash"),
     sparse("payments_by_bank_file", "bank_file"),
     sparse("payments_let_through", "thread_id", where="let_through"),
     sparse("payments_held", "thread_id", where="held"),
 )
 payees = table_of(Payee, "payees")
+marks = table_of(Mark, "invoice_marks")
+pages = table_of(Page, "invoice_pages")
 bank_files = table_of(BankFile, "bank_files")
 statement_entries = table_of(SeenEntry, "statement_entries")

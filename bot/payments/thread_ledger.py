@@ -1,15 +1,18 @@
 """The ledger, as one thread's graph sees it."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from decimal import Decimal
+from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, and_, bindparam, func, select
+from sqlalchemy import ColumnElement, Select, Subquery, and_, bindparam, func, or_, select
 
 from bot.engine import outbox
 from bot.engine.core import Tx
-from bot.payments import gate, grounds, ledger, moves, register
-from bot.payments.tables import payees, payments
+from bot.payments import gate, grounds, hashes, invoices, ledger, moves, register
+from bot.payments.likeness import Register, Staff
+from bot.payments.tables import marks, payees, payments
 from bot.store import files
 from bot.store.tables import Thread, audit, threads
 from flows.kit import Hold
@@ -29,9 +32,12 @@ from flows.payment.ledger import (
     State,
     Total,
 )
+from flows.payment.names import company_key
+from flows.payment.payment import typed_payee
 from flows.text import Text, _, bold, join
 
 VERDICTS_SHOWN = 3
+DUPLICATES_SHOWN = 3
 
 _mine, _other, _owner = payments.alias("mine"), payments.alias("other"), payees.alias("owner")
 _THREAD, _SINCE = (
@@ -49,33 +55,48 @@ def _unindexed(column: Any) -> Any:
     return column.concat("")
 
 
-def _look_alikes(names: Sequence[str], *conditions: ColumnElement[bool]) -> Select[Any]:
-    """For each of a thread's values in these columns, the other request with them that got furthest.
+def _furthest(own: Subquery, *alike: ColumnElement[bool]) -> Select[Any]:
+    """For each row of `own`, the other request like it that got furthest.
 
     One that is still new doesn't count: of two that arrive together, the one checked second is the duplicate.
     """
-    own = select(*(_mine.c[name] for name in names)).where(_mine.c.thread_id == _THREAD).distinct().subquery()
-    alike = [*(_other.c[name] == own.c[name] for name in names), *conditions]
     state = _unindexed(_other.c.state)
     stages = (state.in_(("queued", *OUT_OF_REACH)), state.in_(LIVE_OR_PAID), state != "new")
     found = select(
         own, func.coalesce(*(_another(*alike, stage) for stage in stages)).label("other")
     ).subquery()
     return (
-        select(payments.c.reference, ledger.FATE, payments.c.created_at, *(found.c[name] for name in names))
+        select(payments.c.reference, ledger.FATE, payments.c.created_at, *(found.c[c.name] for c in own.c))
         .join_from(found, payments, payments.c.reference == found.c.other)
         .join(threads, threads.c.id == payments.c.thread_id)
     )
 
 
-_INVOICE, _AMOUNT = ("invoice_hash",), ("account_hash", "amount_minor", "currency")
-_LOOK_ALIKES = {
-    _INVOICE: _look_alikes(_INVOICE, _other.c.invoice_hash.is_not(None)),
-    _AMOUNT: _look_alikes(_AMOUNT, _other.c.created_at >= _SINCE),
-}
+_AMOUNT = ("account_hash", "amount_minor", "currency")
+_amounts = (
+    select(*(_mine.c[name] for name in _AMOUNT)).where(_mine.c.thread_id == _THREAD).distinct().subquery()
+)
+_SAME_AMOUNT = _furthest(
+    _amounts, *(_other.c[name] == _amounts.c[name] for name in _AMOUNT), _other.c.created_at >= _SINCE
+)
+_of_thread = (_mine.c.thread_id == _THREAD, marks.c.reference == _mine.c.reference)
+_MARKS = select(marks).where(*_of_thread)
+_marks, _theirs = (
+    select(marks.c.mark, marks.c.sure).where(*_of_thread).distinct().subquery(),
+    marks.alias("theirs"),
+)
+_SAME_INVOICE = _furthest(
+    _marks,
+    _theirs.c.mark == _marks.c.mark,
+    or_(_theirs.c.sure, _marks.c.sure),
+    _other.c.reference == _theirs.c.reference,
+)
 _BACKGROUNDS = (
     select(
-        *(_mine.c[name] for name in ("reference", "created_at", "payee_hash", *_INVOICE, *_AMOUNT)),
+        *(
+            _mine.c[name]
+            for name in ("reference", "created_at", "payment", "category", "payee_hash", *_AMOUNT)
+        ),
         *(payees.c[name].label(f"its_{name}") for name in Payee._fields),
         func.coalesce(
             *(
@@ -107,6 +128,7 @@ _LAST_SENT = (
     )
     .where(
         payments.c.account_hash == bindparam("account_hash"),
+        func.coalesce(payments.c.category, "") == bindparam("category"),  # a salary is no manager's business
         _unindexed(payments.c.state).in_(("paid", *AT_THE_BANK)),
     )
     .order_by(payments.c.created_at.desc())
@@ -119,6 +141,7 @@ _TO_ACCOUNTS = (
     )
     .where(
         payments.c.account_hash.in_(select(_mine.c.account_hash).where(_mine.c.thread_id == _THREAD)),
+        payments.c.category.is_(None),
         *_RECENT,
     )
     .group_by(payments.c.account_hash, payments.c.currency, payments.c.automatic)
@@ -140,6 +163,10 @@ class ThreadLedger:
         self._tx = tx
         self._thread = thread
         self.now = tx.now
+
+    @cached_property
+    def _category(self) -> str | None:
+        return ledger.where(self._tx, payments.c.thread_id == self._thread.id, limit=1)[0].category
 
     def why_not_automatic(self) -> Text | None:
         if self._thread.forkers:
@@ -187,38 +214,49 @@ class ThreadLedger:
             raise Hold(_("An admin has paused all payments.")) from None
 
     def backgrounds(self, same_amount_s: float) -> dict[str, Background]:
-        values = {"thread_id": self._thread.id, "since": self.now - same_amount_s}
-        alike = {
-            tuple(row[3:]): Earlier(*row[:3])
-            for query in _LOOK_ALIKES.values()
-            for row in self._tx.rows(query, **values)
-        }
-        register.rely_on_current(self._tx, self._thread.id)
+        tx, thread_id = self._tx, self._thread.id
+        same = [
+            *tx.rows(_SAME_AMOUNT, thread_id=thread_id, since=self.now - same_amount_s),
+            *tx.rows(_SAME_INVOICE, thread_id=thread_id),
+        ]
+        earlier = {tuple(row[3:]): Earlier(*row[:3]) for row in same}
+        marks_of = defaultdict(list)
+        for mark in tx.select(marks, _MARKS, thread_id=thread_id):
+            marks_of[mark.reference].append(mark)
+        register.rely_on_current(tx, thread_id)
+        rows = tx.rows(_BACKGROUNDS, thread_id=thread_id)
+        others, staff = Register(tx, self._category), Staff(tx)
         first_of_payee: dict[str, tuple[str, str]] = {}
         found = {}
-        for row in self._tx.rows(_BACKGROUNDS, thread_id=self._thread.id):
-            this = Earlier(row.reference, "checked", row.created_at)
-            keys: list[tuple[Any, ...]] = [(row.invoice_hash,)] if row.invoice_hash else []
-            keys.append((row.account_hash, row.amount_minor, row.currency))
+        for row in rows:
+            own, amount = marks_of[row.reference], (row.account_hash, row.amount_minor, row.currency)
+            keys: list[tuple[object, ...]] = [*((mark.mark, mark.sure) for mark in own), amount]
+            duplicates = [*dict.fromkeys(earlier[key] for key in keys if key in earlier)][:DUPLICATES_SHOWN]
             # The rows of a batch are also compared with those above them.
-            duplicates = dict.fromkeys(alike.setdefault(key, this) for key in keys)
+            for key in (
+                *keys[-1:],
+                *((m.mark, sure) for m in own for sure in (True, False) if sure or m.sure),
+            ):
+                earlier.setdefault(key, Earlier(row.reference, "checked", row.created_at))
             first, its_account = first_of_payee.setdefault(row.payee_hash, (row.reference, row.account_hash))
             on_file = (
                 Payee(*(getattr(row, f"its_{name}") for name in Payee._fields)) if row.its_name else None
             )
+            name = typed_payee(row.payment)
             found[row.reference] = Background(
                 on_file,
-                on_file and grounds.distrust(self._tx, on_file),
-                row.owner,
-                [earlier for earlier in duplicates if earlier != this],
+                None if on_file else others.closest(row.payment),
+                staff.paid_as(name) or (name if on_file and on_file.is_staff else None),
+                on_file and grounds.distrust(tx, on_file),
+                row.owner if row.owner and company_key(row.owner) != company_key(name) else None,
+                duplicates,
                 row.rival or (first if its_account != row.account_hash else None),
             )
         return found
 
     def last_sent(self, account: str) -> Sent | None:
-        for minor, currency, at in self._tx.rows(
-            _LAST_SENT, account_hash=ledger.account_hash(self._tx.vault, account)
-        ):
+        whose = {"account_hash": hashes.account(self._tx.vault, account), "category": self._category or ""}
+        for minor, currency, at in self._tx.rows(_LAST_SENT, **whose):
             return Sent(from_minor(minor, currency), currency, at)
         return None
 
@@ -230,7 +268,7 @@ class ThreadLedger:
             if automatic or not automatic_only:
                 sums[account, currency] = sums.get((account, currency), 0) + int(minor)
         own = {entry.payment["account"] for entry in self.entries()} if sums else ()
-        accounts = {ledger.account_hash(self._tx.vault, account): account for account in own}
+        accounts = {hashes.account(self._tx.vault, account): account for account in own}
         return [
             Total(accounts[account], code, Decimal(from_minor(minor, code)))
             for (account, code), minor in sums.items()
@@ -241,6 +279,9 @@ class ThreadLedger:
             _FOR_REQUESTER, requester_id=self._thread.requester_id, since=self.now - window_s
         )
         return {currency: Decimal(from_minor(int(minor), currency)) for currency, minor in rows}
+
+    def pages(self) -> list[dict[str, str]]:
+        return [{"stored": file_id} for file_id in invoices.of_thread(self._tx, self._thread.id)]
 
     def attach(self, name: str, data: bytes) -> dict[str, str]:
         return {"stored": files.save(self._tx, f"{self._thread.id}-{name}", data, thread_id=self._thread.id)}

@@ -1,22 +1,26 @@
 """What approvers are shown about a payment or a batch."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from decimal import Decimal
 
 from flows.kit import Card
 from flows.payment.accounts import bank_name, spaced
 from flows.payment.checks import Findings, digest, sum_of
 from flows.payment.ledger import Entry, Sent
-from flows.payment.payment import LABELS, Payment, fields, totals
+from flows.payment.payment import ADDRESS, LABELS, SUMS, Payment, fields, totals
 from flows.sheets import write_csv
 from flows.text import Reader, Text, _, day, join, money, plural
 
 ROWS_EXPLAINED = 2
 ROWS_NAMED = 5
-COLUMNS = list(LABELS.values())
+ALWAYS = ("amount", "currency", "payee", "account", "title")
 KINDS = {
     "changed": _("Bank account changed"),
     "distrusted": _("Account to be approved again"),
+    "alike": _("A name like one on file"),
+    "tax id": _("Another tax id than on file"),
+    "staff": _("Payment to one of the staff"),
+    "doubt": _("To be checked"),
     "owner": _("Another payee's account"),
     "rival": _("One payee with two accounts"),
     "duplicate": _("Possible duplicate"),
@@ -55,6 +59,7 @@ def review(findings: Findings, policy_id: str, attachments: list[dict[str, str]]
         "details": join([*details, why]),
         "attachments": attachments,
         "steps": findings.tier.steps,
+        "in_person": bool(first.category),
         "confirm": findings.tier.confirm,
         "escalate": findings.tier.escalate,
         "policy": policy_id,
@@ -64,11 +69,17 @@ def review(findings: Findings, policy_id: str, attachments: list[dict[str, str]]
 
 def purpose(payment: Payment) -> list[Text]:
     """A line for each field besides the sum, the payee and the account."""
-    return [
-        _("For: {title}", title=value) if name == "title" else join([LABELS[name], value], ": ")
-        for name, value in fields(payment).items()
-        if value and name not in ("amount", "currency", "payee", "account")
-    ]
+    values, shown = fields(payment), {}
+    if address := [values[name] for name in ADDRESS if name in values]:
+        shown["address"] = _("Address: {address}", address=", ".join(address))
+    if title := values["title"]:
+        shown["title"] = _("For: {title}", title=title)
+        if values.get("invoice", "") in title:
+            values.pop("invoice", None)
+    for name in values.keys() - {*ALWAYS, *ADDRESS}:
+        value = money(values[name], payment["currency"]) if name in SUMS else values[name]
+        shown[name] = LABELS[name] if name == "split" else join([LABELS[name], value], ": ")
+    return [shown[name] for name in (*LABELS, "address") if name in shown]
 
 
 def _details(payment: Payment, last: Sent | None) -> list[Text]:
@@ -109,15 +120,19 @@ def _by_kind(findings: Findings) -> list[Text]:
     return warnings
 
 
-def cells(payment: Payment) -> list[Decimal | str]:
-    """Under COLUMNS."""
-    return [Decimal(payment["amount"]) if name == "amount" else str(payment.get(name, "")) for name in LABELS]
+def cells(payment: Payment, names: Iterable[str]) -> list[Decimal | str]:
+    values = fields(payment)
+    return [
+        Decimal(values[name]) if name in SUMS and name in values else values.get(name, "") for name in names
+    ]
 
 
 def row_list(
     entries: Sequence[Entry], last_header: Text, remark: Callable[[Entry], Text], reader: Reader
 ) -> bytes:
     """A batch as a spreadsheet, with one more column."""
-    header = [_("Row"), _("Reference"), *COLUMNS, last_header]
-    rows = ((e.row, e.reference, *cells(e.payment), reader.show(remark(e))) for e in entries)
+    used = {name for entry in entries for name in entry.payment}
+    names = [name for name in LABELS if name in used]
+    header = [_("Row"), _("Reference"), *(LABELS[name] for name in names), last_header]
+    rows = ((e.row, e.reference, *cells(e.payment, names), reader.show(remark(e))) for e in entries)
     return write_csv([reader.show(name) for name in header], rows, reader.language)

@@ -3,16 +3,17 @@
 import hashlib
 import json
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cache
 
+from flows.kit import Stuck
 from flows.payment.accounts import shortened
 from flows.payment.currencies import DECIMALS
 from flows.payment.ledger import FATES, UNAPPROVED, Background, Earlier, Entry, Ledger, Payee, Sent
-from flows.payment.names import exact_key
-from flows.payment.payment import totals, typed_payee
+from flows.payment.names import company_key, exact_key
+from flows.payment.payment import Payment, totals, typed_payee
 from flows.payment.policy import Policy, Tier
 from flows.text import Text, _, day, join, money
 
@@ -20,7 +21,7 @@ DAY_S = 24 * 3600
 SAME_AMOUNT_S = 30 * DAY_S
 ACCOUNT_WINDOW_S = 7 * DAY_S
 REQUESTER_WINDOW_S = 30 * DAY_S
-POINTING_OUT = {"new", "changed", "distrusted"}  # the kinds of warning that are about the account
+POINTING_OUT = {"new", "changed", "distrusted", "tax id"}  # the kinds of warning that are about the account
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Findings:
     reason: Text | None = None  # the everyday one: the amount
     warnings: list[Text] = field(default_factory=list)  # about the request as a whole
     row_warnings: dict[str, dict[str, Text]] = field(default_factory=dict)  # by reference and kind
+    pages: list[dict[str, str]] = field(default_factory=list)
     last_payment: Sent | None = None  # to the payee of a single payment
 
     @property
@@ -61,7 +63,12 @@ def check(ledger: Ledger, policy: Policy) -> Findings | None:
     if reason := ledger.why_not_automatic():
         findings.reason = reason
         findings.warnings += ledger.earlier_verdicts()
-    if currency is None:
+    if category := entries[0].category:
+        if category not in policy.categories:
+            raise Stuck(_("Its category {name} is no longer in signoff.toml.", name=category))
+        findings.tier = Tier(currency or "", Decimal(0), policy.categories[category])
+        findings.reason = _("it is in the category {name}", name=category)
+    elif currency is None:
         findings.reason = _("it is in several currencies")
     elif (threshold := policy.threshold(currency)) is None:
         findings.reason = _("there is no threshold for {currency}", currency=currency)
@@ -82,6 +89,7 @@ def check(ledger: Ledger, policy: Policy) -> Findings | None:
         ledger.move(
             [e for e in entries if (e.reference in pointed_out) == registers], "checked", registers=registers
         )
+    findings.pages = ledger.pages()
     if not entries[0].row and (on_file := backgrounds[entries[0].reference].on_file):
         findings.last_payment = ledger.last_sent(on_file.account)
     return findings
@@ -90,22 +98,66 @@ def check(ledger: Ledger, policy: Policy) -> Findings | None:
 def _check_rows(findings: Findings, ledger: Ledger, backgrounds: dict[str, Background]) -> None:
     last_sent = cache(ledger.last_sent)
     for entry in findings.entries:
-        on_file, distrust, owner, duplicates, rival = backgrounds[entry.reference]
+        on_file, alike, staff, distrust, owner, duplicates, rival = backgrounds[entry.reference]
+        payment, name = entry.payment, typed_payee(entry.payment)
         warnings = findings.row_warnings[entry.reference] = {}
         if not on_file:
-            warnings["new"] = _("This is a new payee: no payment to this name and account was approved yet")
-        elif on_file.account != entry.payment["account"]:
-            warnings["changed"] = _changed(on_file, typed_payee(entry.payment), last_sent(on_file.account))
+            warnings |= _not_on_file(payment, alike, last_sent)
+        elif on_file.account != payment["account"]:
+            warnings["changed"] = _changed(on_file, name, last_sent(on_file.account))
         elif distrust:
             warnings["distrusted"] = distrust
+        if on_file and (known := on_file.details.get("tax_id")) and payment.get("tax_id", known) != known:
+            warnings["tax id"] = _("The tax id on file for this payee is {tax_id}", tax_id=known)
         if warnings and owner:
             warnings["owner"] = _("This account is on file for {name}", name=owner)
         if warnings and rival:
             warnings["rival"] = _("{other} gives this payee another account", other=rival)
+        if staff and not entry.category:
+            warnings["staff"] = _("It goes to one of the staff, {name}", name=staff)
+        elif on_file and on_file.category and not entry.category:
+            warnings["staff"] = _(
+                "This account was put on file for the category {name}", name=on_file.category
+            )
+        if entry.doubts:
+            warnings["doubt"] = join(entry.doubts, "\n⚠️ ")
         if duplicates:
             warnings["duplicate"] = _(
                 "Possible duplicate of {other}", other=join(map(_named, duplicates), ", ")
             )
+
+
+def _not_on_file(
+    payment: Payment, alike: Payee | None, last_sent: Callable[[str], Sent | None]
+) -> dict[str, Text]:
+    name, new = (
+        typed_payee(payment),
+        _("This is a new payee: no payment to this name and account was approved yet"),
+    )
+    if not alike:
+        return {"new": new}
+    same_account, is_taxed_alike = alike.account == payment["account"], same_tax_id(payment, alike)
+    theirs = {"name": alike.name, "currency": alike.currency, "account": shortened(alike.account)}
+    if alike.currency != payment["currency"] and (
+        is_taxed_alike or company_key(alike.name) == company_key(name)
+    ):
+        first = _("No payment in {currency} to this payee was approved yet", currency=payment["currency"])
+        other = _("This is a new account: {name} is paid {currency} at {account}", **theirs)
+        return {"new": first} if same_account else {"new": first, "changed": other}
+    if same_account:
+        return {"new": new}
+    if is_taxed_alike:
+        return {"changed": _changed(alike, name, last_sent(alike.account))}
+    like = _(
+        "Its name is like that of {name}, who has another account on file ({account})",
+        name=alike.name,
+        account=theirs["account"],
+    )
+    return {"alike": like, "new": new}
+
+
+def same_tax_id(payment: Payment, filing: Payee) -> bool:
+    return "tax_id" in payment and payment["tax_id"] == filing.details.get("tax_id")
 
 
 def _named(earlier: Earlier) -> Text:

@@ -44,7 +44,7 @@ async def check(state: State, runtime: Runtime[Context]) -> Progress:
     books, policy = runtime.context.books, runtime.context.policy
     if not (findings := await books(lambda ledger: checks.check(ledger, policy))):
         return {"needs_approval": False, "_card": None}
-    attachments = [state["_invoice"]] if "_invoice" in state else []
+    attachments = [*findings.pages, *([state["_invoice"]] if "_invoice" in state else [])]
     if state.get("rows"):
         rows = await asyncio.to_thread(
             card.row_list,

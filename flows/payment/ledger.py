@@ -92,8 +92,7 @@ class Entry(NamedTuple):
     amount_minor: int  # in clear, so that the database can add up limits
     currency: str
     account_hash: str
-    payee_hash: str
-    invoice_hash: str | None
+    payee_hash: str  # of the company and the currency, as in Payee
     state: State
     created_at: Annotated[float, "indexed"]
     tried_at: float | None  # the first call whose outcome is not known
@@ -104,6 +103,8 @@ class Entry(NamedTuple):
     taken_by: int | None  # the admin who transfers it by hand
     grounds: Annotated[Grounds | None, "sealed"]
     filing: int | None  # the `since` of the payee's filing that its card or its grounds went by
+    category: str | None
+    doubts: Annotated[list[Text] | None, "sealed"]  # from reading it; they go on its card, and it needs one
     version: Annotated[int, "small"] = 0  # rises with each change, so that a stale Confirm does nothing
     automatic: bool = False
     registers: bool = False  # its approval puts the account on file
@@ -117,9 +118,9 @@ class Entry(NamedTuple):
 
 
 class Payee(NamedTuple):
-    """A filing: an account that an approval put on file. A payee's earlier filings stay."""
+    """A filing: an account that an approval put on file for one currency. A payee's earlier filings stay."""
 
-    payee_hash: Annotated[str, "key"]  # of the loosely compared name
+    payee_hash: Annotated[str, "key"]  # of `names.company_key` and the currency
     since: Annotated[int, "key"]  # as in its grounds
     name_hash: Annotated[str, "indexed"]  # of the exact name, which alone may pick the account
     account_hash: Annotated[str, "indexed"]
@@ -128,6 +129,11 @@ class Payee(NamedTuple):
     approved_at: float
     thread_id: Annotated[str, "indexed"]
     grounds: Annotated[Grounds, "sealed"]
+    currency: str
+    details: Annotated[dict[str, str], "sealed"]  # those of ABOUT_THE_PAYEE that approvers have seen
+    tax_hash: Annotated[str | None, "indexed"]
+    category: str | None  # of the payment that filed it
+    is_staff: bool
     current: bool = True  # the latest that was not taken back
     retired: bool = False  # another account came after it, even if that one was taken back
     taken_back: bool = False
@@ -150,7 +156,9 @@ class Sent(NamedTuple):
 class Background(NamedTuple):
     """What the books know about one entry."""
 
-    on_file: Payee | None  # under a name that compares loosely equal
+    on_file: Payee | None  # for this company and currency
+    alike: Payee | None  # without that: the same payee in another currency, or one that may be meant
+    staff: str | None  # the name of the colleague whom it pays
     distrust: Text | None  # why that filing no longer lets anything go unasked
     owner: str | None  # another payee who has this account on file
     duplicates: list[Earlier]  # of its invoice and of its amount, each the one that got furthest
@@ -194,13 +202,16 @@ class Ledger(Protocol):
         """By reference. Notes which filings the unapproved entries now go by."""
 
     def last_sent(self, account: str) -> Sent | None:
-        """The latest payment to an account that was made, or is on its way through the bank."""
+        """The latest payment of this thread's category to an account, made or on its way through the bank."""
 
     def totals(self, window_s: float, *, automatic_only: bool) -> list[Total]:
-        """Live or paid requests to this thread's accounts."""
+        """Live or paid requests to this thread's accounts, besides those of a category."""
 
     def automatic_for_requester(self, window_s: float) -> dict[str, Decimal]:
         """By currency."""
+
+    def pages(self) -> list[dict[str, str]]:
+        """Its invoice's files, as a card's attachments."""
 
     def attach(self, name: str, data: bytes) -> dict[str, str]: ...
 

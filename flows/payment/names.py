@@ -1,7 +1,10 @@
-"""Payees' names and payments' titles: what is accepted, and when two of them are the same."""
+"""Payees' names and payments' titles: what is accepted, and when two names are the same."""
 
 import re
 import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Literal
 
 from flows.text import Refusal, _
@@ -26,11 +29,21 @@ _LEGAL_FORM = re.compile(
     "|spolkazograniczonaodpowiedzialnoscia|haftungsbeschrankt|aktiengesellschaft"
 )
 _LONGEST_LEGAL_FORM_WORDS = 4
-_INVOICE_WORD = r"invoices?|inv|bill|faktur[aeyę]?|fakt|fvat|fv|fa|f-ra|rachunek|rechnung|facture"
-_NUMBER_WORD = r"vat|number|numer|nummer|num|no|nr|n°"
-INVOICE = re.compile(
-    rf"(?<!\w)(?:(?:{_INVOICE_WORD})(?![^\W\d_])\W*(?:(?:{_NUMBER_WORD})(?![^\W\d_])\W*)*)+", re.IGNORECASE
-)
+_SHORT_FORMS = {
+    "limited": "ltd",
+    "incorporated": "inc",
+    "corporation": "corp",
+    "company": "co",
+    "aktiengesellschaft": "ag",
+    "mbh": "gmbh",
+    "haftungsbeschrankt": "",
+    "spolkaakcyjna": "sa",
+    "spolkajawna": "spj",
+    "spolkacywilna": "sc",
+    "spolkakomandytowa": "spk",
+    **dict.fromkeys(("zoo", "spolkazoo", "spolkazograniczonaodpowiedzialnoscia"), "spzoo"),
+}
+_SHORTEST_WITH_A_SLIP = 4  # letters; shorter names would all resemble each other
 
 
 def clean(text: str, what: Literal["payee", "title"]) -> str:
@@ -76,27 +89,46 @@ def exact_key(name: str) -> str:
 
 def loose_key(name: str) -> str:
     """Equal for names that a reader could take for the same. Good for a warning, and nothing more."""
-    words = _loose_words(name)
-    while length := _legal_form_length(words):
-        del words[-length:]
-    return re.sub("(?<=[aou])e", "", "".join(words)) or exact_key(name)  # Mueller is Müller
+    return _squeezed(_parts(name)[0]) or exact_key(name)
+
+
+def company_key(name: str) -> str:
+    """Equal for spellings of one company. Its sisters, which have another legal form, get another."""
+    return " ".join([loose_key(name), *_parts(name)[1]])
+
+
+class Lookalikes[T]:
+    """Finds, among many names, those that a name contains, begins, or misses by one letter."""
+
+    def __init__(self, named: Iterable[tuple[str, T]]) -> None:
+        self._whole: defaultdict[str, list[T]] = defaultdict(list)
+        self._near: defaultdict[str, list[T]] = defaultdict(list)
+        for name, item in named:
+            words = _parts(name)[0]
+            self._whole[key := loose_key(name)].append(item)
+            for near in {*_with_a_slip(key), *(f"{_squeezed(words[:end])}…" for end in range(1, len(words)))}:
+                self._near[near].append(item)
+
+    def of(self, name: str) -> Iterator[T]:
+        """The closest first. One may come more than once."""
+        key, words = loose_key(name), _parts(name)[0]
+        yield from self._whole.get(key, ())
+        for length in range(len(words) - 1, 0, -1):
+            for start in range(len(words) - length + 1):
+                yield from self._whole.get(_squeezed(words[start : start + length]), ())
+        for near in (f"{key}…", *_with_a_slip(key)):
+            yield from self._near.get(near, ())
+
+
+def may_be_person(payee: str, person: str) -> bool:
+    """Whether the payee has all of the person's names, in any order. Only the last may not be an initial."""
+    (words, forms), names = _parts(payee), [_squeezed([name]) for name in _loose_words(person)]
+    has = {_squeezed([word]) for word in words}
+    return bool(names) and not forms and names[-1] in has and all({n, n[0]} & has for n in names)
 
 
 def ends_in_legal_form(name: str) -> bool:
     return _legal_form_length(_loose_words(name)) > 0
-
-
-def invoice_key(title: str) -> str | None:
-    """Equal for titles that name the same invoice. None if the title has nothing to tell it by."""
-    title = without_accents(title).casefold()
-    invoice = INVOICE.search(title)
-    if not re.search(r"\d", title) and not (invoice and re.fullmatch(r"\S+", title[invoice.end() :])):
-        return None
-    # What follows the number only describes it. What precedes it may be part of it: "invoice May 2027".
-    if invoice and (number := re.match(r"\D*\d\S*(?:[\s/-]+\d\S*)*", title[invoice.end() :])):
-        title = number[0]
-    title = re.sub(rf"^(?:{_NUMBER_WORD})(?![^\W\d_])", "", INVOICE.sub(" ", title))
-    return " ".join(part.lstrip("0") or "0" for part in re.findall(r"\d+|[^\W\d_]+", title))
 
 
 def without_accents(text: str) -> str:
@@ -110,6 +142,28 @@ def _is_hidden(char: str) -> bool:
     return (not char.isprintable() and unicodedata.category(char) != "Zs") or bool(
         _BLANK_OR_BROKEN.match(char)
     )
+
+
+@lru_cache(maxsize=2**15)  # each new payee is compared with the whole register
+def _parts(name: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Its words, and its legal forms in their short spellings."""
+    words, forms = _loose_words(name), list[str]()
+    while length := _legal_form_length(words):
+        form = "".join(words[-length:])
+        forms.insert(0, _SHORT_FORMS.get(form, form))
+        del words[-length:]
+    return tuple(words), tuple(filter(None, forms))
+
+
+def _squeezed(words: Iterable[str]) -> str:
+    return re.sub("(?<=[aou])e", "", "".join(words))  # Mueller is Müller
+
+
+def _with_a_slip(key: str) -> list[str]:
+    """Two keys share one of these if a letter was added, changed, dropped or swapped."""
+    if len(key) < _SHORTEST_WITH_A_SLIP:
+        return []
+    return [key, *(key[:at] + key[at + 1 :] for at, char in enumerate(key) if not char.isdigit())]
 
 
 def _loose_words(name: str) -> list[str]:

@@ -16,7 +16,26 @@ class Payment(TypedDict):
     payee: Annotated[str, _("Payee")]
     account: Annotated[str, _("Account")]  # a compact upper-case IBAN, or "account:TEXT"
     title: Annotated[str, _("Title")]
+    due: NotRequired[Annotated[str, _("Due")]]  # an ISO date; without one, it is paid at once
+    invoice: NotRequired[Annotated[str, _("Invoice number")]]
+    ksef: NotRequired[Annotated[str, _("KSeF number")]]
+    tax_id: NotRequired[Annotated[str, _("Tax id")]]  # the payee's: "PL5265877635"
+    net: NotRequired[Annotated[str, _("Net")]]  # written like the amount
+    vat: NotRequired[Annotated[str, _("VAT")]]
+    split: NotRequired[Annotated[str, _("Split payment")]]  # "yes"
+    category: NotRequired[Annotated[str, _("Category")]]
+    street: NotRequired[Annotated[str, _("Street")]]  # with its number
+    postcode: NotRequired[Annotated[str, _("Postcode")]]
+    town: NotRequired[Annotated[str, _("Town")]]
+    country: NotRequired[Annotated[str, _("Country")]]  # ISO 3166, two letters
+    bic: NotRequired[Annotated[str, _("BIC")]]
     typed_payee: NotRequired[str]  # where the bank gets another spelling
+    files: NotRequired[list[str]]  # the SHA-256 of each file of its invoice
+
+
+SUMS = ("amount", "net", "vat")
+ADDRESS = ("street", "postcode", "town", "country")
+ABOUT_THE_PAYEE = ("tax_id", *ADDRESS, "bic")  # the register remembers these
 
 
 LABELS: dict[str, Text] = {

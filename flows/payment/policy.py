@@ -28,6 +28,7 @@ class Policy:
     auto_pay_limit: Decimal | None
     slice_window_s: float
     tiers: Sequence[Tier] = field(default_factory=list)
+    categories: Mapping[str, list[Step]] = field(default_factory=dict)
 
     def _tiers_in(self, currency: str) -> list[Tier]:
         return sorted((tier for tier in self.tiers if tier.currency == currency), key=lambda tier: tier.above)

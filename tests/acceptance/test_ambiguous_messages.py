@@ -47,7 +47,7 @@ async def test_an_amount_with_its_currency_may_have_any_title(office):
 
 
 async def test_a_batchs_caption_gives_its_currency_or_is_said_to_be_ignored(office):
-    sheet = ("batch.csv", b"Payee;Amount\nAcme GmbH;300")
+    sheet = ("batch.csv", f"Payee;Amount;Account\nAcme GmbH;300;{ACME}".encode())
     await office.anna.says("/pay zł", document=sheet)
     assert "300.00 PLN" in office.bob.card("pay-2").text
 

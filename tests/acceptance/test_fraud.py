@@ -71,7 +71,8 @@ async def test_a_look_alike_name_warns_and_never_picks_an_account(office, rail):
     names = ["Mueller & Weiss GmbH", "MULLER + WEISS", "Müller and Weiß sp. z o.o.", "Müller&Weiß Ltd."]
     for amount, name in enumerate(names, 10):
         card = await card_for(office, f"{amount} EUR {name} {POLISH}")
-        assert "account changed (Müller & Weiß GmbH had GB29 … 6819" in card
+        assert "Müller & Weiß GmbH" in card and "GB29 … 6819" in card
+        assert ("account changed" in card) == name.endswith("GmbH")
     assert "account" in (await office.anna.says("/pay 30 EUR Mueller & Weiss GmbH for toner")).text
     await office.anna.says("/cancel")
 

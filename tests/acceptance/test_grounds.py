@@ -118,7 +118,7 @@ async def test_a_cancelled_change_of_account_is_taken_back(office):
 
     assert await leaves(office) == []
     assert "Account: DE89" in office.bob.card("pay-4").text
-    assert "taken back" in office.bob.card("pay-4").text
+    assert "Check which is right" in office.bob.card("pay-4").text
     assert "on file by pay-2, whose approval no longer holds" in office.bob.cards()[0].text
     assert "Acme GmbH · DE89" in (await office.ola.says("/payees")).text
 

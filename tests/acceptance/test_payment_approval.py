@@ -135,7 +135,7 @@ async def test_an_edited_or_redelivered_message_starts_nothing(office):
 )
 async def test_a_small_payment_to_a_known_account_needs_no_card(office, amount, asks):
     await office.has_paid()
-    await office.anna.says(f"/pay {amount} acme gmbh for toner")
+    await office.anna.says(f"/pay {amount} acme gmbh {ACME} for toner")
     assert bool(office.bob.cards()) == asks
     assert office.anna.endings("pay-2") == ([] if asks else ["paid"])
 

@@ -177,7 +177,7 @@ async def payments_with_and_without_grounds(office):
     yield
     assert "nothing was decided" in await office.cleo.taps(warned, "", data=before_the_warning)
     await office.anna.says("/pay 30 Beta Ltd")
-    assert "taken back" in office.cleo.card().text
+    assert "Check which is right" in office.cleo.card().text
     await office.ola.says("/bankfile")
     (file,) = bank_files(office)
     assert re.findall(rb">([0-9.]+)</InstdAmt", file) == [b"1100.00", b"1400.00"]

@@ -193,7 +193,7 @@ class Voting(RuleBasedStateMachine):
             link = self.says("admin", "/invite approver").text
             self.says(person, f"/start {link.rpartition('=')[2]}")
             self.model.revoked.remove(person)
-        else:
+        elif all(person != request.requester for request in self.model.live):  # the money machine does that
             self.says("admin", f"/revoke {person}")
             self.model.revoke(person)
 

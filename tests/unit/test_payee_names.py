@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flows.payment.names import clean, exact_key, invoice_key, loose_key
+from flows.payment.identity import invoice_key
+from flows.payment.names import clean, exact_key, loose_key
 from flows.text import Refusal
 
 

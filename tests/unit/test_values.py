@@ -98,7 +98,7 @@ def test_what_people_type_on_a_phone(words, read):
         (f"a={2**63}", "too large"),
         ('a="\\ud800"', "broken character"),
         ("a=" + "[" * 40 + "]" * 40, "nested"),
-        ("a=" + "[" * 4000, "nested"),
+        ("a=" + "[" * 2000 + "]" * 2000, "nested"),
         ('a=[{"signoff_card": {}}]', "reserved"),
     ],
 )

@@ -17,6 +17,7 @@ class Tally:
         self.prompt: Card = question.prompt
         self.steps = self.prompt["steps"]
         self.barred: set[int] = {thread.requester_id, *thread.forkers}
+        self._delegates = {} if self.prompt.get("in_person") else self.people.delegates
         self.votes: list[Vote] = []
         self.lost_votes: list[Vote] = []  # a revoked person's signature is worth nothing on an open question
         for vote in sorted(tx.find(votes, question_id=question.id), key=lambda vote: vote.step):
@@ -60,7 +61,7 @@ class Tally:
             return (person_id, 0) if is_asked else None
         if person_id not in self.people.approvers or person_id in self.barred or person_id in self.counted:
             return None
-        absent = sorted(away for away, delegate in self.people.delegates.items() if delegate == person_id)
+        absent = sorted(away for away, delegate in self._delegates.items() if delegate == person_id)
         for seat in (person_id, *absent):
             for step in dict.fromkeys(self.missing if seat in self._escalated_to else self.missing[:1]):
                 if seat in self._candidates[step] and self._can_spare({seat, person_id}, step):
@@ -75,9 +76,7 @@ class Tally:
         if self.prompt.get("requester_answers"):
             return bool(self.voters() - away)
         stand_ins = self.people.approvers - away - self.barred - self.counted
-        return self._fillable(
-            self.missing, {p for p in away if self.people.delegates.get(p) not in stand_ins}
-        )
+        return self._fillable(self.missing, {p for p in away if self._delegates.get(p) not in stand_ins})
 
     def why_not(self, person_id: int) -> Text:
         thread_id = self.thread.id

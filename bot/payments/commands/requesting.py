@@ -105,7 +105,7 @@ def begin(tx: Tx, turn: Turn, line: str, pending: Pending) -> Text | None:
             tx,
             turn,
             pending,
-            request.parse(line, currency, lambda name: bool(register.payee_named(tx, name))),
+            request.parse(line, currency, lambda name: bool(register.named(tx, name))),
         )
     except Refusal as refusal:
         return refusal.text  # raised, it would bring the earlier dialogue back, to take the correction
@@ -114,7 +114,11 @@ def begin(tx: Tx, turn: Turn, line: str, pending: Pending) -> Text | None:
 
 def _go_on(tx: Tx, turn: Turn, pending: Pending, draft: request.Draft) -> None:
     ask = request.next_question(draft)
-    if ask and ask.field == "account" and (payee := register.payee_named(tx, draft["payee"])):
+    if (
+        ask
+        and ask.field == "account"
+        and (payee := register.payee_named(tx, draft["payee"], draft["currency"]))
+    ):
         draft = request.answer(draft, "account", payee.account, tx.settings.default_currency)
         ask = request.next_question(draft)
     if not ask:

@@ -32,10 +32,10 @@ def read_batch(
     data: bytes,
     name: str,
     default_currency: str,
-    on_file: Mapping[str, str],
+    on_file: Mapping[tuple[str, str], str],
     fit: Callable[[Payment], Payment],
 ) -> list[Row]:
-    """`on_file` has the accounts for empty cells, by `exact_key`. `fit` is the rail's."""
+    """`on_file` has the accounts for empty cells, by `exact_key` and currency. `fit` is the rail's."""
     tables = [
         _Table(sheet, header, default_currency)
         for sheet in read_sheets(data, name)
@@ -111,10 +111,14 @@ class _Table:
             amount=amount.amount, currency=amount.currency, payee=payee, account=account, title=title
         )
 
-    def completed(self, row: Row, on_file: Mapping[str, str], fit: Callable[[Payment], Payment]) -> Row:
+    def completed(
+        self, row: Row, on_file: Mapping[tuple[str, str], str], fit: Callable[[Payment], Payment]
+    ) -> Row:
         (number, payment), columns = row, self.header.columns
         try:
-            payment["account"] = payment["account"] or on_file[exact_key(payment["payee"])]
+            payment["account"] = (
+                payment["account"] or on_file[exact_key(payment["payee"]), payment["currency"]]
+            )
             return Row(number, fit(payment))
         except KeyError:
             problem = _(

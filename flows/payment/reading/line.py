@@ -7,7 +7,8 @@ from typing import NamedTuple, TypedDict
 
 from flows.payment.amounts import Written, readings, take_apart, unreadable, written
 from flows.payment.currencies import can_mean, currencies_named
-from flows.payment.names import INVOICE, clean, ends_in_legal_form, excerpt
+from flows.payment.identity import INVOICE
+from flows.payment.names import clean, ends_in_legal_form, excerpt
 from flows.payment.reading.line_account import EDGES, FOR, Split, split_at_account
 from flows.text import Refusal, _
 

@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from flows.payment.accounts import SEPARATOR, iban_length, iban_or_none, parse_account
-from flows.payment.names import INVOICE, excerpt
+from flows.payment.identity import INVOICE
+from flows.payment.names import excerpt
 from flows.text import Refusal, _
 
 EDGES = " \t\r\n\xa0,;:-–—"

@@ -112,7 +112,8 @@ def revise(payment: Payment, changes: Mapping[str, str]) -> Payment:
         "payee": clean(typed["payee"], "payee"),
         "account": parse_account(typed["account"]),
     }
-    return cast(Payment, read | {name: clean(typed[name], "title") for name in typed if name not in read})
+    rest = {name: clean(typed[name], "title") for name in typed if name not in read}
+    return cast(Payment, read | rest | ({"files": payment["files"]} if "files" in payment else {}))
 
 
 def looks_like_payment(text: str) -> str | None:

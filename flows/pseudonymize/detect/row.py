@@ -34,7 +34,7 @@ class Row:
         self.text, self.polish = stretch.text, stretch.polish
         pieces = _AROUND_WORDS.split(self.text)
         self._gaps, words, edges = pieces[::2], pieces[1::2], list(accumulate(map(len, pieces)))
-        self.tokens = list(map(Token, edges[::2], edges[1::2], words, map(str.lower, words), strict=True))
+        self.tokens = list(map(Token, edges[:-1:2], edges[1::2], words, map(str.lower, words), strict=True))
         self.has_joined_words = "." in self._gaps[:-1] or "_" in self._gaps
         self.shouted = self.text.isupper()
         # A phone supplies the first capital, so a short line with no other and no full stop counts too.

@@ -1,0 +1,8 @@
+"""To be filled in, or removed."""
+
+revision = "0007"
+down_revision = "0006"
+
+
+def upgrade() -> None:
+    pass

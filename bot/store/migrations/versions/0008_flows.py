@@ -1,0 +1,8 @@
+"""To be filled in, or removed."""
+
+revision = "0008"
+down_revision = "0007"
+
+
+def upgrade() -> None:
+    pass
