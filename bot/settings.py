@@ -102,6 +102,7 @@ class Settings(BaseSettings):
     admin_ids: Ids = []
     approver_ids: Ids = []
     requester_ids: Ids = []
+    accountant_ids: Ids = []
     flood_limit: PositiveInt = 600
     data_dir: Path = Path("data")
     database_url: str | None = Field(default=None, repr=False)

@@ -119,6 +119,12 @@ class Person:
                 answer = await self.taps(prompt, "Confirm")
         return answer
 
+    async def reads_steps(self, thread):
+        """The timeline that is behind the button under /history."""
+        message = await self.says(f"/history {thread}")
+        await self.taps(message, "Steps")
+        return message
+
     async def approves(self, thread):
         return await self.taps(self.card(thread), "Approve")
 
@@ -133,6 +139,7 @@ class Office:
         self.dan = Person(self, 23, "Dan")
         self.cfo = Person(self, 24, "Frida")
         self.ola = Person(self, 31, "Ola")
+        self.iga = Person(self, 41, "Iga")  # an accountant, where accountant_ids names her
         self.stranger = Person(self, 99, "Sam")
         self.settings = {
             "telegram_bot_token": telegram.token,

@@ -20,7 +20,7 @@ MENU_LIMIT = 100
 
 
 def sync(tx: Tx, commands: Commands, person_id: int) -> None:
-    held = tx.people.roles(person_id)
+    held = tx.people.rights(person_id)
     menu = [(name, command.about) for name, command in commands.items() if command.role in held]
     digest = tx.vault.hash(tx.settings.telegram_bot_token, tx.people.language(person_id), json.dumps(menu))
     if tx.people.row(person_id).menu != digest:

@@ -8,16 +8,16 @@ from bot.chat.turn import Command, Commands, Handler, Routes, Turn, split_comman
 from bot.engine.core import Flow, Tx
 from bot.engine.decisions import TOO_OLD
 from bot.problems import SetupError
-from bot.store.shapes import Role
+from bot.store.shapes import Right
 from flows.text import Refusal, Text, _, plain
 
 THREAD = _("THREAD")
 
 OWN_COMMANDS: Commands = {
-    "status": Command(basics.status, "requester", _("See how your requests stand"), _("[THREAD]")),
+    "status": Command(basics.status, "anyone", _("See how your requests stand"), _("[THREAD]")),
     "cancel": Command(basics.cancel, "requester", _("Withdraw a request"), THREAD, is_brake=True),
-    "language": Command(basics.language, "requester", _("Choose my language")),
-    "help": Command(basics.help, "requester", _("What I can do"), in_groups=True),
+    "language": Command(basics.language, "anyone", _("Choose my language")),
+    "help": Command(basics.help, "anyone", _("What I can do"), in_groups=True),
     "start": Command(staff.start, None, _("What I can do")),
     "pending": Command(deciding.pending, "approver", _("What waits for you")),
     "approve": Command(deciding.approve, "approver", _("Approve a request"), THREAD),
@@ -31,7 +31,7 @@ OWN_COMMANDS: Commands = {
         _("USER_ID until 2027-02-01, or off"),
         is_brake=True,
     ),
-    "history": Command(inspecting.history, "admin", _("Who did what and when"), THREAD),
+    "history": Command(inspecting.facts, "accountant", _("Who did what and when"), THREAD),
     "threads": Command(inspecting.threads, "admin", _("List threads"), _("[STATE]")),
     "retry": Command(inspecting.retry, "admin", _("Retry a stuck thread"), THREAD),
     "replay": Command(travelling.travel, "admin", _("Run again from a step"), _("THREAD STEP")),
@@ -42,22 +42,23 @@ OWN_COMMANDS: Commands = {
         _("THREAD STEP KEY=VALUE… [as=NODE]"),
     ),
     "forget": Command(inspecting.forget, "admin", _("Purge an ended thread now"), THREAD),
-    "invite": Command(staff.invite, "admin", _("Invite a requester, approver or admin"), _("ROLE")),
+    "invite": Command(staff.invite, "admin", _("Invite someone, and give them a role"), _("ROLE")),
     "people": Command(staff.people, "admin", _("Who has which role")),
     "revoke": Command(staff.revoke, "admin", _("Take away a person's roles"), _("USER_ID"), is_brake=True),
 }
 
-OWN_BUTTONS: dict[str, tuple[Handler, Role]] = {
+OWN_BUTTONS: dict[str, tuple[Handler, Right]] = {
     "vote": (deciding.tap, "requester"),
     "sure": (deciding.tap, "requester"),
     "typed": (previewing.confirm, "requester"),
     "show": (deciding.show, "requester"),
     "pending": (deciding.pending, "approver"),
     "forward": (conversation.confirm_forwarded, "requester"),
-    "drop": (conversation.drop, "requester"),
-    "language": (basics.language, "requester"),
+    "drop": (conversation.drop, "anyone"),
+    "language": (basics.language, "anyone"),
     "retry": (inspecting.retry, "admin"),
-    "history": (inspecting.history, "admin"),
+    "facts": (inspecting.facts, "accountant"),
+    "history": (inspecting.steps, "admin"),
     "step": (inspecting.step, "admin"),
     "threads": (inspecting.threads, "admin"),
     "travel": (travelling.confirm, "admin"),
@@ -92,7 +93,7 @@ def _say(text: Text, tx: Tx, turn: Turn) -> Text:
     return text
 
 
-def route(turn: Turn) -> tuple[Handler, Role | None]:
+def route(turn: Turn) -> tuple[Handler, Right | None]:
     if tap := turn.update.callback_query:
         turn.name, _colon, turn.args = (tap.data or "").partition(":")
         if turn.name not in turn.routes.buttons or not turn.args.isprintable():
@@ -104,7 +105,7 @@ def route(turn: Turn) -> tuple[Handler, Role | None]:
             "Send a new message, and {cancel} any request that it replaces.",
             cancel=plain("/cancel"),
         )
-        return partial(_say, unchanged), "requester"
+        return partial(_say, unchanged), "anyone"
     turn.name, _addressee, turn.args = split_command(text_of(turn.message))
     if not turn.name:
         return conversation.plain_message, "requester"
@@ -112,14 +113,14 @@ def route(turn: Turn) -> tuple[Handler, Role | None]:
         return partial(
             _say,
             _("I have no command {name}. {help} lists them.", name=f"/{turn.name[:40]}", help=plain("/help")),
-        ), "requester"
+        ), "anyone"
     if turn.in_group and not command.in_groups:
-        return conversation.private_only, "requester"
+        return conversation.private_only, "anyone"
     if turn.forwarded and not command.confirms_forwarded:
         return conversation.forwarded, command.role
     return command.handler, command.role
 
 
-def require(turn: Turn, role: Role | None, tx: Tx) -> None:
+def require(turn: Turn, role: Right | None, tx: Tx) -> None:
     if role:
         tx.people.require(turn.sender_id, role)

@@ -12,7 +12,7 @@ from bot.chat import downloads
 from bot.engine import outbox, threads
 from bot.engine.core import Engine, Flow, Tx
 from bot.store import tables
-from bot.store.shapes import Extras, Keyboard, Origin, Role
+from bot.store.shapes import Extras, Keyboard, Origin, Right
 from bot.store.tables import Incoming, Sent, Thread
 from flows.text import Refusal, Text, _, join, plain
 
@@ -28,7 +28,7 @@ type Handler = Callable[[Tx, "Turn"], Text | None] | Callable[["Turn"], Awaitabl
 @dataclass(frozen=True)
 class Command:
     handler: Handler
-    role: Role | None  # None lets strangers in
+    role: Right | None  # None lets strangers in
     about: Text
     usage: Text | None = None  # what follows the name
     starts_thread: bool = False
@@ -47,7 +47,7 @@ class Routes:
 
     commands: Commands
     # A client can send any button data, so a button carries no authority: the tapper's role is checked.
-    buttons: dict[str, tuple[Handler, Role]]
+    buttons: dict[str, tuple[Handler, Right]]
     # By the kind of a draft, what takes the words that were typed in answer to it.
     dialogues: dict[str, Callable[[Tx, Turn, Any], Text | None]] = field(default_factory=dict)
     # Each gives the effect of a message without a command, if it reads like one of its requests.

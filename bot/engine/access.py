@@ -6,6 +6,7 @@ from sqlalchemy import select
 
 from bot.engine import threads
 from bot.engine.core import Tx
+from bot.engine.directory import RIGHTS
 from bot.store import tables
 from bot.store.tables import Thread
 from flows.text import Refusal, _, plain
@@ -18,8 +19,26 @@ def visible(tx: Tx, name: str, person_id: int) -> Thread:
     thread = threads.find(
         tx, re.sub(r"(?<=[0-9])-[0-9]+$", "", name)
     )  # a part of it, as in pay-12-3, leads to it too
-    if person_id not in {thread.requester_id, *tx.people.admins} and not _approves(tx, thread, person_id):
+    if not sees(tx, thread, person_id):
         raise threads.unknown(name)
+    return thread
+
+
+def sees(tx: Tx, thread: Thread, person_id: int) -> bool:
+    return (
+        person_id == thread.requester_id or audits(tx, thread, person_id) or _approves(tx, thread, person_id)
+    )
+
+
+def audits(tx: Tx, thread: Thread, person_id: int) -> bool:
+    """An admin may look into any thread, and an accountant into those that are business records."""
+    rights, flow = tx.people.rights(person_id), tx.flows.get(thread.flow)
+    return "admin" in rights or ("accountant" in rights and bool(flow and flow.on_record))
+
+
+def audited(tx: Tx, name: str, person_id: int) -> Thread:
+    if not audits(tx, thread := visible(tx, name, person_id), person_id):
+        raise Refusal(RIGHTS["admin"][1])
     return thread
 
 

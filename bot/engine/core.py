@@ -210,6 +210,13 @@ class Flow:
     def progress(self, tx: Tx, thread: Thread) -> Text | None:
         """A line for /status."""
 
+    def records(self, tx: Tx, thread: Thread) -> list[dict[str, str]]:
+        """The files that /status sends, as attachments."""
+        return []
+
+    def facts(self, tx: Tx, thread: Thread) -> Text | None:
+        """What its own records say, for the top of /history."""
+
     def repairs(self, tx: Tx, thread: Thread) -> tuple[Text | None, Keyboard]:
         """What an admin can do for the thread, besides retrying it."""
         return None, ()

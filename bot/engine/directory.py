@@ -7,12 +7,28 @@ from sqlalchemy import or_, select
 from bot.config import Config
 from bot.languages import reader, supported
 from bot.settings import Settings
-from bot.store.shapes import Role
+from bot.store.shapes import Right, Role
 from bot.store.tables import Person, people
 from bot.store.transaction import Transaction
-from flows.text import Part, Reader, Refusal, Text, _
+from flows.text import Part, Reader, Refusal, Text, _, plain
 
-ROLES: dict[Role, Text] = {"requester": _("requester"), "approver": _("approver"), "admin": _("admin")}
+ROLES: dict[Role, Text] = {
+    "requester": _("requester"),
+    "approver": _("approver"),
+    "accountant": _("accountant"),
+    "admin": _("admin"),
+}
+# The roles that have each right, and what the others are told.
+RIGHTS: dict[Right, tuple[set[Role], Text]] = {
+    "anyone": ({*ROLES}, _("That is for the staff only.")),
+    "requester": (
+        {"requester", "approver", "admin"},
+        _("An accountant requests and decides nothing. {help} shows what you can do.", help=plain("/help")),
+    ),
+    "approver": ({"approver"}, _("That is for approvers only.")),
+    "accountant": ({"accountant", "admin"}, _("That is for accountants and admins only.")),
+    "admin": ({"admin"}, _("That is for admins only.")),
+}
 
 # Most transactions need nothing about the many plain requesters.
 _STANDING = select(people).where(
@@ -75,19 +91,19 @@ class Directory:
         }
 
     def roles(self, person_id: int) -> set[Role]:
-        """Empty for a stranger. Every role includes the requester's."""
+        """Empty for a stranger. An approver and an admin are requesters too."""
         row = self.row(person_id)
         roles = {role for role in ROLES if not row.revoked and person_id in self._configured(role)}
         roles.update(row.invited_as)
-        return roles and roles | {"requester"}
+        return roles | {"requester"} if roles & RIGHTS["requester"][0] else roles
 
-    def require(self, person_id: int, role: Role) -> None:
-        if not (roles := self.roles(person_id)):
-            raise Refusal(unknown_person(person_id))
-        if role not in roles:
-            raise Refusal(
-                _("That is for admins only.") if role == "admin" else _("That is for approvers only.")
-            )
+    def rights(self, person_id: int) -> set[Right]:
+        roles = self.roles(person_id)
+        return {right for right, (holders, _refusal) in RIGHTS.items() if roles & holders}
+
+    def require(self, person_id: int, right: Right) -> None:
+        if right not in (rights := self.rights(person_id)):
+            raise Refusal(RIGHTS[right][1] if rights else unknown_person(person_id))
 
     def everyone(self) -> list[int]:
         self._rows.update((row.id, row) for row in self._tx.find(people))

@@ -6,7 +6,7 @@ from bot.engine import outbox
 from bot.engine.approvals import cards, questions
 from bot.engine.core import Tx
 from bot.store import tables
-from bot.store.shapes import Button, Payload
+from bot.store.shapes import Button, Payload, Role
 from bot.store.tables import Outgoing, Question
 from flows.text import _, join
 
@@ -25,11 +25,16 @@ def current(tx: Tx, row: Outgoing) -> Payload | None:
     return _without_settled_questions(tx, row.payload) if _is_entitled(tx, row) else None
 
 
+def _written_for(payload: Payload) -> set[Role]:
+    role = payload.get("role", "requester")
+    return set(payload.get("roles", [role] if role else []))
+
+
 def _is_entitled(tx: Tx, row: Outgoing) -> bool:
-    needed, held = row.payload.get("role", "requester"), outbox.highest_role(tx, row.chat_id)
+    needed, held = _written_for(row.payload), tx.people.roles(row.chat_id)
     if not held:
         return not needed and not row.thread_id  # such as the answer to a used invitation
-    if not needed or outbox.RANKS.index(held) >= outbox.RANKS.index(needed):
+    if needed <= held or "admin" in held:
         return True
     return bool(row.thread_id and tx.get(tables.threads, id=row.thread_id, requester_id=row.chat_id))
 
@@ -128,7 +133,7 @@ def withhold(tx: Tx, row: Outgoing) -> None:
     elif row.question_id and (question := tx.get(tables.questions, id=row.question_id, state="open")):
         # Or it would count as given, and not be sent if its reader comes back before the next sweep.
         cards.sync(tx, questions.tally_of(tx, question), changed=False)
-    elif row.payload.get("role") == "admin" and row.payload.get("attachment") and not row.thread_id:
+    elif "admin" in _written_for(row.payload) and row.payload.get("attachment") and not row.thread_id:
         # It may be a bank file, which the other admins believe to be on its way to the bank.
         unsent = _(
             "⚠️ I didn't send this file to {name}, who is no longer an admin:",

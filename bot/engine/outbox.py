@@ -5,17 +5,12 @@ from typing import Unpack
 
 from bot.engine.core import Tx
 from bot.store import files
-from bot.store.shapes import Button, Extras, Role
+from bot.store.shapes import Button, Extras
 from bot.store.tables import Outgoing, outbox
 from flows.text import Text
 
 # Long enough to outlast an outage of Telegram.
 LOOSE_FILE_LIFE_S = 2 * 24 * 3600
-RANKS: tuple[Role, ...] = ("requester", "approver", "admin")  # each may read what those before it may
-
-
-def highest_role(tx: Tx, person_id: int) -> Role | None:
-    return max(tx.people.roles(person_id), key=RANKS.index, default=None)
 
 
 def send(
@@ -32,7 +27,7 @@ def send(
         chat_id=chat_id,
         thread_id=thread_id,
         question_id=question_id,
-        payload={"text": text, "role": highest_role(tx, chat_id), **extras},
+        payload={"text": text, "roles": sorted(tx.people.roles(chat_id)), **extras},
         created_at=tx.now,
     )
     tx.wake("outbox")

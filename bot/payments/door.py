@@ -20,19 +20,23 @@ ROUTES = Routes(
             takes_files=True,
             confirms_forwarded=True,
         ),
-        "payees": Command(books.payees, "admin", _("The accounts on file"), _("[NAME]")),
+        "payees": Command(books.payees, "accountant", _("The accounts on file"), _("[NAME]")),
         "bankfile": Command(
             banking.bankfile, "admin", _("Collect payments in a file for the bank"), _("[NUMBER]")
         ),
-        "statement": Command(banking.statement, "admin", _("As a statement's caption: settle its payments")),
-        "report": Command(books.report, "admin", _("A month's totals and spreadsheet"), plain("[2027-01]")),
+        "statement": Command(
+            banking.statement, "accountant", _("As a statement's caption: settle its payments")
+        ),
+        "report": Command(
+            books.report, "accountant", _("A month's totals and spreadsheet"), plain("[2027-01]")
+        ),
         "pause": Command(banking.pause, "admin", _("Hold all outgoing payments"), is_brake=True),
         "resume": Command(banking.resume, "admin", _("Release the held payments, or one"), _("[THREAD]")),
     },
     buttons={
         "pick": (requesting.pick, "requester"),
         "pay": (requesting.confirm, "requester"),
-        "payees": (books.payees, "admin"),
+        "payees": (books.payees, "accountant"),
         "unlist": (books.unlist, "admin"),
         "bankfile": (banking.bankfile, "admin"),
         **dict.fromkeys(("went", "stayed", "requeue", "byhand", "filepaid"), (settling.ask, "admin")),

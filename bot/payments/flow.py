@@ -6,7 +6,7 @@ from typing import Any
 from bot.config import Config
 from bot.engine import outbox, threads
 from bot.engine.core import Completion, Flow, Request, Run, Tx
-from bot.payments import categories, gate, invoices, ledger, moves, register, repairs, setup, standing
+from bot.payments import categories, facts, gate, invoices, ledger, moves, register, repairs, setup, standing
 from bot.payments.recovery import PaymentRecovery
 from bot.payments.tables import payments
 from bot.payments.thread_ledger import ThreadLedger
@@ -57,6 +57,8 @@ class PaymentFlow(Flow):
         self._policy, self._rail = setup.policy_of(settings, config), setup.rail_for(settings)
 
     progress = staticmethod(standing.progress)
+    records = staticmethod(facts.invoice)
+    facts = staticmethod(facts.of_thread)
     repairs = staticmethod(repairs.offer)
     approved = staticmethod(gate.grant)
     review = staticmethod(gate.review)

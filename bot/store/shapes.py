@@ -6,7 +6,8 @@ from typing import Any, Literal, NotRequired, TypedDict
 from flows.kit import Step
 from flows.text import Part, Text
 
-type Role = Literal["requester", "approver", "admin"]
+type Role = Literal["requester", "approver", "accountant", "admin"]
+type Right = Role | Literal["anyone"]  # what a command needs; engine/directory.py says which roles have it
 type ThreadState = Literal["running", "waiting", "retrying", "stuck", "ended"]
 type Ending = Literal["paid", "queued", "done", "rejected", "declined", "cancelled", "expired"]
 type QuestionState = Literal["open", "approved", "rejected", "answered", "void"]
@@ -78,7 +79,8 @@ class Extras(TypedDict, total=False):
     menu: list[tuple[str, Text]]
     private: bool
     can_wait: bool  # goes after everything else, and is dropped if its reader is unreachable
-    role: Role | None  # its reader's highest when it was written, which they must still have when it is sent
+    roles: list[Role]  # its reader's when it was written, which they must still have when it is sent
+    role: Role | None  # in place of those, in a row from an earlier version
     with_card: int  # the question to whose card this file belongs
     is_report: bool  # of a message that failed, and so never reported itself
 

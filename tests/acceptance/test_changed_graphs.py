@@ -39,7 +39,7 @@ async def test_a_waiting_thread_is_stuck_at_the_start_and_goes_on_after_a_rollba
     await office.open(new)
 
     await is_stuck(office, reason)
-    assert reason in (await office.ola.says("/history 1")).text
+    assert reason in (await office.ola.reads_steps(1)).text
     for card in office.bob.cards():
         await office.bob.taps(card, "Approve")
     await is_stuck(office, reason)
@@ -73,7 +73,7 @@ async def test_a_new_node_further_on_is_simply_run(closed_office, shop):
     await office.anna.says("/refund amount=5")
     await office.open(version("extended"))
     await office.bob.approves("refund-1")
-    assert "classify → pay" in (await office.ola.says("/history 1")).text
+    assert "classify → pay" in (await office.ola.reads_steps(1)).text
 
 
 async def test_a_replay_moves_a_stuck_thread_to_the_renamed_node(closed_office, shop):

@@ -104,10 +104,10 @@ async def test_history_keeps_the_names_of_nodes_that_are_gone(closed_office, sho
     office = await closed_office.open_with_flow("refund")
     await office.anna.says("/refund amount=5")
     await office.bob.approves("refund-1")
-    before = (await office.ola.says("/history 1")).text
+    before = (await office.ola.reads_steps(1)).text
     await office.open(f'[flows.refund]\ngraph = "{FLOWS}:renamed"')
     assert "review → pay" in before
-    assert (await office.ola.says("/history 1")).text == before
+    assert (await office.ola.reads_steps(1)).text == before
 
 
 async def test_a_rejected_replay_doesnt_pass_for_nothing_having_happened(closed_office, shop):

@@ -194,7 +194,7 @@ async def test_a_graph_edited_under_a_running_bot_ends_no_thread_early(closed_of
     files({"steps.py": STEPS.format("ask, legal, pay")})
     await (office.bob.approves("steps-1") if waits else office.anna.says("/steps"))
     assert (office.anna.endings("steps-1"), office.bob.cards()) == ([], [])
-    assert "Restart the bot" in (await office.ola.says("/history 1")).text
+    assert "Restart the bot" in (await office.ola.reads_steps(1)).text
 
     forget(office.folder)
     await office.open()

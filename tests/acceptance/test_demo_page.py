@@ -133,6 +133,7 @@ def test_the_first_minute_shows_approval_automatic_payment_retry_and_history(pag
     expect(charges.get_by_text(thread)).to_have_count(1)
 
     ola.suggest(f"/history {thread}")
+    ola.tap(thread, "Steps")
     ola.sees(f"{thread}.*503")
 
 

@@ -250,6 +250,6 @@ async def test_a_thread_that_an_earlier_version_left_on_hold_is_woken(closed_off
 async def test_the_words_of_a_stuck_are_masked(closed_office):
     office = await closed_office.open(flow())
     await office.anna.says("/job does=give_up")
-    await office.ola.says("/history 1")
+    await office.ola.reads_steps(1)
     assert office.ola.got("job-1 is stuck", "no customer [PESEL]")
     assert not office.ola.got(PESEL)

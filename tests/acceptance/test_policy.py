@@ -151,8 +151,8 @@ async def test_a_thread_keeps_its_steps_and_the_trail_names_its_policy(office):
     await office.cfo.approves("pay-1")
 
     assert office.anna.endings("pay-1") == ["paid"]
-    assert f"policy {former}" in (await office.ola.says("/history 1")).text
-    assert f"policy {former}" not in (await office.ola.says("/history 2")).text
+    assert f"policy {former}" in (await office.ola.reads_steps(1)).text
+    assert f"policy {former}" not in (await office.ola.reads_steps(2)).text
 
 
 @pytest.mark.parametrize(

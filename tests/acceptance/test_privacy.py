@@ -98,7 +98,7 @@ async def test_the_purge_leaves_no_byte_and_spares_live_threads(stock_sqlite, cl
     stored = office.stored_bytes()
     assert [piece for piece in pieces if piece in stored] == []
     assert "purged" in (await office.anna.says("/restore 1 [PESEL_1]")).text
-    history = (await office.ola.says("/history doc-1")).text
+    history = (await office.ola.reads_steps("doc-1")).text
     assert "Bob (21): Approved" in history
     assert "checkpoints were purged" in history
     await office.bob.approves("pay-2")

@@ -32,7 +32,7 @@ async def test_a_text_is_reviewed_returned_restored_and_its_original_deleted(off
         assert PESEL not in (await person.says("/restore doc-1 [PESEL_1]")).text
     await office.anna.taps(result, "Delete")
     assert original.deleted
-    history = await office.ola.says("/history doc-1")
+    history = await office.ola.reads_steps("doc-1")
     assert "review" in history.text
     assert "Klient" not in history.text
 
@@ -55,7 +55,7 @@ async def test_a_reviewer_corrects_and_then_approves(office):
     assert "from a@b.pl" in result
     assert "bluebird" not in result
     assert "Kowalski" not in result
-    assert "bluebird" not in (await office.ola.says("/history 1")).text
+    assert "bluebird" not in (await office.ola.reads_steps(1)).text
 
 
 async def test_buttons_show_a_false_find_and_hide_a_doubtful_word(office):
@@ -71,7 +71,7 @@ async def test_an_unavailable_export_folder_is_waited_for(closed_office):
     office = await closed_office.open(export_dir=export)
     await office.anna.says(f"/pseudonymize {TEXT}")
     await office.bob.approves("doc-1")
-    assert "save failed, attempt 1" in (await office.ola.says("/history doc-1")).text
+    assert "save failed, attempt 1" in (await office.ola.reads_steps("doc-1")).text
     assert office.anna.endings("doc-1") == []
 
     export.mkdir()

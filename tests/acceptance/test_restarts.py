@@ -40,4 +40,4 @@ async def test_a_stop_signal_ends_it_cleanly_even_during_a_call(closed_office):
 
     await office.open()
     assert office.anna.endings("pay-1") == ["paid"]
-    assert "failed" not in (await office.ola.says("/history 1")).text
+    assert "failed" not in (await office.ola.reads_steps(1)).text

@@ -37,7 +37,7 @@ async def test_a_fork_is_shown_first_and_runs_once_as_a_new_branch(closed_office
     assert (shop.calls("charge"), len(shop.calls("look_up"))) == ([5, 7], 1)
     assert len(set(shop.keys)) == 1
     assert office.anna.inbox[-1].text == "quiet-1 ✅ done\nquiet amount=7\nSent back 7"
-    assert "Ola (31): Fork from step 1: amount: 5 → 7" in (await office.ola.says("/history 1")).text
+    assert "Ola (31): Fork from step 1: amount: 5 → 7" in (await office.ola.reads_steps(1)).text
 
 
 @pytest.mark.parametrize("name", ["quiet", "journal"])
@@ -51,7 +51,7 @@ async def test_a_functional_graph_can_be_replayed_but_not_forked(closed_office, 
     office = await closed_office.open_with_flow("functional", UNGUARDED)
     await office.anna.says("/functional amount=4")
     await office.bob.approves("functional-1")
-    assert (await office.ola.says("/history 1")).buttons == ["step -1", "step 0"]
+    assert (await office.ola.reads_steps(1)).buttons == ["step -1", "step 0"]
     assert "Only a StateGraph" in (await office.ola.says("/fork 1 -1 amount=9")).text
     await travels(office, "/replay 1 -1")
     assert (shop.calls("buy"), titles(office.bob)) == ([5], ["Buy for 5?"])

@@ -60,7 +60,7 @@ async def test_an_office_with_a_provider_carries_on_after_an_upgrade(closed_offi
 
     calls = len(office.provider.calls)
     await recovers_the_old_backup(office)
-    assert "Bob (21): Approved" in (await office.ola.says("/history pay-1")).text
+    assert "Bob (21): Approved" in (await office.ola.reads_steps("pay-1")).text
     assert office.ola.got("pay-4", "is held")  # it was waiting in the backup, and was paid since
     await office.ola.says("/resume")
     await office.waits("2h")
@@ -202,11 +202,11 @@ async def ended_payments_in_the_books(office):
     paid = await approved(office, f"/pay 1100 Globex {OTHER} for desks")
     rejected = await asks(office.anna, f"/pay 1200 Globex {OTHER} for chairs")
     await office.cleo.says(f"/reject {rejected} too dear")
-    timeline = await office.ola.says(f"/history {paid}")
+    timeline = await office.ola.reads_steps(paid)
     yield
-    history = (await office.ola.says(f"/history {paid}")).text
+    history = (await office.ola.reads_steps(paid)).text
     assert all(words in history for words in ("Anna Nowak (11): Requested", "Bob (21): Approved", "→ end"))
-    assert "too dear" in (await office.ola.says(f"/history {rejected}")).text
+    assert "too dear" in (await office.ola.reads_steps(rejected)).text
     await office.ola.taps(timeline, "step 0")
     assert "1100.00" in office.ola.inbox[-1].text
     assert "pay → end" in await succeeds(office, "history", paid)

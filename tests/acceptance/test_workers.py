@@ -59,14 +59,14 @@ async def test_a_dead_or_frozen_workers_duties_are_taken_over(cluster, blow):
     first.send_signal(blow)
     await cluster.anna.gets("pay-1", "paid")
     await cluster.anna.says(f"/pay 2500 Acme GmbH {ACME}")
-    history = (await cluster.ola.says("/history 1")).text
+    history = (await cluster.ola.reads_steps(1)).text
 
     if blow == signal.SIGSTOP:
         cluster.provider.release()
         first.send_signal(signal.SIGCONT)
         await cluster.until(lambda: "pay-1: taken over" in cluster.log.read_text())
     await cluster.bob.approves("pay-2")
-    assert (await cluster.ola.says("/history 1")).text == history
+    assert (await cluster.ola.reads_steps(1)).text == history
     assert cluster.provider.charges == [("pay-1", "1500.00"), ("pay-2", "2500.00")]
     assert cluster.anna.endings("pay-1") == ["paid"]
 

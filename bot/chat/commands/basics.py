@@ -9,14 +9,16 @@ from bot.engine.core import Flow, Tx
 from bot.engine.custom.inputs import read_input, settable, takes_words
 from bot.engine.people import roles
 from bot.engine.values import TITLE_LIMIT, clip, describe
-from bot.store.shapes import Button, Keyboard, Role
+from bot.store.shapes import Button, Keyboard, Right
 from bot.store.tables import Thread
 from flows.text import Part, Refusal, Text, _, bold, join, plain
 
 RECENT = 10
-SECTIONS: dict[Role, Text] = {
+SECTIONS: dict[Right, Text] = {
     "requester": _("Requests"),
+    "anyone": _("General"),
     "approver": _("Approving"),
+    "accountant": _("Books"),
     "admin": _("Administration"),
 }
 
@@ -38,9 +40,10 @@ def help(tx: Tx, turn: Turn) -> Text | None:
             ]
         )
         for role, heading in SECTIONS.items()
-        if role in tx.people.roles(turn.sender_id)
+        if role in tx.people.rights(turn.sender_id)
     ]
-    return join([sections[0], join(turn.routes.tips), *sections[1:]], "\n\n")
+    tips = join(turn.routes.tips) if "requester" in tx.people.roles(turn.sender_id) else None
+    return join([sections[0], tips, *sections[1:]], "\n\n")
 
 
 def summary(thread: Thread) -> Text:
@@ -48,7 +51,7 @@ def summary(thread: Thread) -> Text:
 
 
 def status(tx: Tx, turn: Turn) -> Text | None:
-    if not turn.args:
+    if not turn.args and "requester" in tx.people.roles(turn.sender_id):
         recent = access.own(tx, turn.sender_id, RECENT)
         return (
             join([bold(_("Your latest requests")), *map(summary, recent)])
@@ -75,6 +78,8 @@ def status(tx: Tx, turn: Turn) -> Text | None:
         advice, repairs = flow.repairs(tx, thread) if flow else (None, ())
         retry = [[threads.retry_button(thread)]] if thread.state in ("stuck", "retrying") else []
         lines, buttons = [*lines, advice], [*retry, *repairs]
+    for attachment in flow.records(tx, thread) if flow else ():
+        turn.reply(tx, join([plain("📎"), thread.id], " "), attachment=attachment)
     turn.reply(tx, join(lines), buttons=buttons)
     return None
 

@@ -1,4 +1,4 @@
-"""An admin's view of threads: /history, /threads, /retry and /forget."""
+"""Looking into threads: /history, /threads, /retry and /forget."""
 
 from functools import partial
 
@@ -9,6 +9,7 @@ from bot.engine import access, outbox, purge, sweeps
 from bot.engine import threads as thread_life
 from bot.engine.core import Tx
 from bot.engine.decisions import TOO_OLD
+from bot.engine.travel import facts as plain_facts
 from bot.engine.travel import history as timelines
 from bot.engine.travel.history import Checkpoint, Day, Entry
 from bot.engine.values import change, describe
@@ -21,39 +22,61 @@ PAGE_LETTERS = 3000
 FAILURES_SHOWN = 3
 
 
-def _pages(entries: list[Entry]) -> list[list[Entry]]:
+def _pages(entries: list[Entry], heading_letters: int) -> list[list[Entry]]:
     """Each page begins with its date."""
     pages: list[list[Entry]] = [[]]
     letters = 0
     for entry in entries:
         length = len(Reader().show(timelines.line(entry)))
-        if len(pages[-1]) >= PAGE_LINES or letters + length > PAGE_LETTERS:
+        if len(pages[-1]) >= PAGE_LINES or heading_letters + letters + length > PAGE_LETTERS:
             pages, letters = [*pages, [] if isinstance(entry, Day) else [Day(entry.at)]], 0
         pages[-1].append(entry)
         letters += length
     return pages
 
 
-async def history(turn: Turn) -> Effect:
+def _page(heading: Text, entries: list[Entry], wanted: int) -> tuple[Text, list[Entry], int, bool]:
+    """Its text, its entries, its number, and whether another follows."""
+    pages = _pages(entries, len(Reader().show(heading)))
+    page = min(wanted, len(pages) - 1)
+    counter = _("Page {page} of {pages}", page=page + 1, pages=len(pages)) if len(pages) > 1 else None
+    text = join([heading, *map(timelines.line, pages[page]), counter])
+    return text, pages[page], page, page + 1 < len(pages)
+
+
+async def facts(turn: Turn) -> Effect:
     name, page = paging.position(turn)
     name = name if turn.update.callback_query else turn.words(1)[0]
+    found = await plain_facts.load(turn.engine, name, turn.sender_id)
+    text, _entries, page, more = _page(found.heading, found.entries, page)
+    thread_id, turn.name = found.thread.id, "facts"  # the arrows' action
+
+    def show(tx: Tx) -> None:
+        for_admins: list[Button] = [{"label": _("🔍 Steps"), "action": f"history:{thread_id}:0"}]
+        buttons = [for_admins] if turn.sender_id in tx.people.admins else []
+        paging.show(tx, turn, text, what=thread_id, page=page, more=more, buttons=buttons)
+
+    return show
+
+
+async def steps(turn: Turn) -> Effect:
+    name, page = paging.position(turn)
     found = await timelines.load(turn.engine, name, brief=True)
-    pages, thread_id = _pages(found.timeline()), found.thread.id
-    page = min(page, len(pages) - 1)
-    steps: list[Button] = [
+    text, entries, page, more = _page(found.heading(), found.timeline(), page)
+    thread_id = found.thread.id
+    buttons: list[Button] = [
         {"label": _step_label(entry), "action": f"step:{thread_id}:{found.checkpoints.index(entry)}"}
-        for entry in pages[page]
+        for entry in entries
         if isinstance(entry, Checkpoint)
     ]
-    counter = _("Page {page} of {pages}", page=page + 1, pages=len(pages)) if len(pages) > 1 else None
     return partial(
         paging.show,
         turn=turn,
-        text=join([found.heading(), *map(timelines.line, pages[page]), counter]),
+        text=text,
         what=thread_id,
         page=page,
-        more=page + 1 < len(pages),
-        buttons=outbox.in_rows(steps, 3),
+        more=more,
+        buttons=outbox.in_rows(buttons, 3),
     )
 
 

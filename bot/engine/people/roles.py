@@ -125,6 +125,8 @@ def note_configuration(tx: Tx) -> None:
     for flow in tx.flows.values():
         policy |= flow.policy(tx)
     roles = tx.settings.model_dump(include={"admin_ids", "approver_ids", "requester_ids"})
+    if tx.settings.accountant_ids:  # or an upgrade alone would be announced as a change
+        roles["accountant_ids"] = tx.settings.accountant_ids
     configuration = repr(policy | roles)
     if (former := tx.fact("configuration")) == configuration:
         return

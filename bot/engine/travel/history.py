@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, tzinfo
 from itertools import groupby
@@ -76,13 +76,7 @@ class History:
         # Step -1 only holds the input, which step 0 shows.
         steps = [one for one in self.checkpoints if (one.step, one.next) != (-1, [START]) or one.errors]
         sources: list[Sequence[Event | Checkpoint]] = [self.events, steps]
-        merged = heapq.merge(*sources, key=lambda entry: entry.at)
-        entries: list[Entry] = []
-        for _date, (first, *rest) in groupby(
-            merged, lambda e: datetime.fromtimestamp(e.at, self.zone).date()
-        ):
-            entries += [Day(first.at), first, *rest]
-        return entries
+        return by_day(heapq.merge(*sources, key=lambda entry: entry.at), self.zone)
 
     def failures(self, checkpoint: Checkpoint) -> list[Event]:
         """The failed attempts at the step that starts here."""
@@ -93,6 +87,13 @@ class History:
 
     def heading(self) -> Text:
         return join([bold(join([self.thread.id, threads.standing(self.thread)], " · ")), self.gap])
+
+
+def by_day(happened: Iterable[Event | Checkpoint], zone: tzinfo) -> list[Entry]:
+    entries: list[Entry] = []
+    for _date, (first, *rest) in groupby(happened, lambda one: datetime.fromtimestamp(one.at, zone).date()):
+        entries += [Day(first.at), first, *rest]
+    return entries
 
 
 async def checkpoints(engine: Engine, flow: Flow, thread: Thread) -> list[StateSnapshot]:
@@ -139,30 +140,37 @@ def at_step(states: list[StateSnapshot], thread: Thread, step: int) -> StateSnap
     )
 
 
+def events_of(tx: Tx, thread: Thread) -> list[Event]:
+    """Their remarks have yet to be masked."""
+    return [
+        Event(
+            row.at,
+            row.event,
+            row.actor_id,
+            tx.people.name_and_id(row.actor_id) if row.actor_id else None,
+            row.detail,
+            row.remark,
+        )
+        for row in tx.select(tables.audit, _TOLD, thread_id=thread.id)
+    ]
+
+
+async def masked(engine: Engine, events: list[Event], *, but: str = "") -> list[Event]:
+    """`but` is a kind of event whose remarks stay as they are."""
+    if not (said := [event for event in events if event.remark and event.event != but]):
+        return events
+    hidden = await engine.masker.data([Reader().show(event.remark or "") for event in said])
+    remarks = dict(zip(map(id, said), hidden, strict=True))
+    return [replace(event, remark=remarks.get(id(event), event.remark)) for event in events]
+
+
 async def load(engine: Engine, name: str, *, brief: bool = False) -> History:
     """A `brief` one leaves out what quotes the state, and so rarely needs the detectors."""
-
-    def read(tx: Tx) -> tuple[Thread, list[Event]]:
-        thread = threads.find(tx, name)
-        rows = tx.select(tables.audit, _TOLD, thread_id=thread.id)
-        return thread, [
-            Event(
-                row.at,
-                row.event,
-                row.actor_id,
-                tx.people.name_and_id(row.actor_id) if row.actor_id else None,
-                row.detail,
-                None if brief and row.event in QUOTING else row.remark,
-            )
-            for row in rows
-        ]
-
-    thread, events = await engine.read(read)
+    thread, events = await engine.read(lambda tx: (found := threads.find(tx, name), events_of(tx, found)))
+    if brief:
+        events = [replace(event, remark=None) if event.event in QUOTING else event for event in events]
     # An error's words were masked as they were recorded.
-    if said := [event for event in events if event.remark and not (brief and event.event == "failed")]:
-        masked = await engine.masker.data([Reader().show(event.remark or "") for event in said])
-        remarks = dict(zip(map(id, said), masked, strict=True))
-        events = [replace(event, remark=remarks.get(id(event), event.remark)) for event in events]
+    events = await masked(engine, events, but="failed" if brief else "")
     outline, gap = [], None
     if thread.purged:
         gap = _("Its checkpoints were purged.")

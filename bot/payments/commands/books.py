@@ -46,7 +46,12 @@ async def payees(turn: Turn) -> Effect:
     ]
     text = join([bold(_("Payees on file: {count}", count=len(found))), *lines])
     more = len(rows) > PAYEES_PAGE
-    return lambda tx: paging.show(tx, turn, text, what=search, page=page, more=more, buttons=buttons)
+
+    def show(tx: Tx) -> None:
+        theirs = buttons if turn.sender_id in tx.people.admins else ()
+        paging.show(tx, turn, text, what=search, page=page, more=more, buttons=theirs)
+
+    return show
 
 
 def unlist(tx: Tx, turn: Turn) -> Text:
