@@ -7,6 +7,7 @@ from bot.config import Config
 from bot.engine import outbox, threads
 from bot.engine.core import Completion, Flow, Request, Run, Tx
 from bot.payments import categories, facts, gate, invoices, ledger, moves, register, repairs, setup, standing
+from bot.payments.completing import completed, today
 from bot.payments.recovery import PaymentRecovery
 from bot.payments.tables import payments
 from bot.payments.thread_ledger import ThreadLedger
@@ -70,7 +71,8 @@ class PaymentFlow(Flow):
 
     def request(self, tx: Tx, fields: Mapping[str, Any]) -> Request:
         typed = {name: str(value) for name, value in fields.items()}
-        return request_for(tx.vault, {0: self._rail.fit(from_fields(typed, tx.settings.default_currency))})
+        payment = completed(tx, from_fields(typed, tx.settings.default_currency, today(tx)))
+        return request_for(tx.vault, {0: self._rail.fit(payment)})
 
     def context(self, run: Run) -> graph.Context:
         async def books[T](work: Callable[[Ledger], T]) -> T:
@@ -147,7 +149,7 @@ class PaymentFlow(Flow):
                 _("Its category says who must approve it, so it can't be changed. Request it anew.")
             )
         typed = {key: str(value) for key, value in changes.items() if not entries[0].row}
-        revised = {e.row: self._rail.fit(revise(e.payment, typed)) for e in entries}
+        revised = {e.row: self._rail.fit(revise(e.payment, typed, today(tx))) for e in entries}
         if commit:
             ledger.reopen_entries(tx, entries, revised)
             tx.update(tables.threads, {"id": thread.id}, title=card.title(revised))

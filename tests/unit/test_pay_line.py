@@ -1,5 +1,6 @@
 import json
 from contextlib import suppress
+from datetime import date
 
 import pytest
 from hypothesis import given
@@ -13,6 +14,7 @@ from flows.text import Reader, Refusal
 DE, DE_SPACED = "DE89370400440532013000", "DE89 3704 0044 0532 0130 00"
 PL, NRB = "PL61109010140000071219812874", "61 1090 1014 0000 0712 1981 2874"
 ON_FILE = {"acme gmbh", "beta", "cad solutions", "centre for arts", "300 spartans"}
+TODAY = date(2027, 1, 7)
 PAYMENT = {"amount": "1500.00", "currency": "EUR", "payee": "Acme GmbH", "account": DE, "title": "invoice 17"}
 
 
@@ -205,7 +207,7 @@ def test_a_draft_in_doubt_cannot_be_finished():
     ],
 )
 def test_a_correction_changes_only_what_it_names(changes, changed):
-    assert revise(PAYMENT, changes) == {**PAYMENT, **changed}
+    assert revise(PAYMENT, changes, TODAY) == {**PAYMENT, **changed}
 
 
 @pytest.mark.parametrize(
@@ -220,7 +222,7 @@ def test_a_correction_changes_only_what_it_names(changes, changed):
 )
 def test_a_doubtful_correction_is_refused(changes):
     with pytest.raises(Refusal):
-        revise(PAYMENT, changes)
+        revise(PAYMENT, changes, TODAY)
 
 
 @pytest.mark.parametrize(
@@ -272,7 +274,7 @@ def test_any_line_is_refused_or_ends_in_a_valid_payment(line):
             draft = answer(draft, field, options(draft)[-1] if question.options else typed, "EUR")
     payment = finish(draft)
     assert to_minor(payment["amount"], payment["currency"]) > 0
-    assert revise(payment, {}) == payment
+    assert revise(payment, {}, TODAY) == payment
 
 
 @given(

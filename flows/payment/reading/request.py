@@ -1,7 +1,8 @@
 """A payment request: the /pay line, the questions that complete it, and later corrections."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from datetime import date
 from decimal import Decimal
 from typing import NamedTuple, cast
 
@@ -17,11 +18,14 @@ from flows.payment.amounts import (
     written,
 )
 from flows.payment.currencies import currencies_named
-from flows.payment.names import clean, exact_key, excerpt
-from flows.payment.payment import LABELS, Payment, fields, typed_payee
+from flows.payment.names import clean, exact_key, excerpt, loose_key
+from flows.payment.payment import ABOUT_THE_PAYEE, LABELS, Payment, typed_payee
+from flows.payment.reading.fields import OPTIONAL, BadField, with_fields
 from flows.payment.reading.line import Known, Reading, read_details, read_line
 from flows.payment.reading.line_account import split_at_account
-from flows.text import Part, Refusal, Text, _, money
+from flows.text import Part, Refusal, Text, _, join, money
+
+REQUIRED = ("amount", "payee", "account")
 
 _PAY_WORD = re.compile(
     r"(?:(?:please|proszę)[\s,]+)?(?:pay|zap[łl]a[ćc]|przelej|przelew)[\s:]+", re.IGNORECASE
@@ -81,17 +85,19 @@ def finish(draft: Draft) -> Payment:
     return cast(Payment, {"title": ""} | {name: value for name, value in draft.items() if name in LABELS})
 
 
-def from_fields(typed: Mapping[str, str], default_currency: str) -> Payment:
-    for name in sorted({"amount", "payee", "account"} - typed.keys()):
-        raise Refusal(_("{field} is required.", field=name))
-    return revise(Payment(amount="", currency=default_currency, payee="", account="", title=""), typed)
+def from_fields(typed: Mapping[str, str], default_currency: str, today: date) -> Payment:
+    for name in REQUIRED:
+        if name not in typed:
+            raise BadField(_("{field} is required.", field=name), name)
+    empty = Payment(amount="", currency=default_currency, payee="", account="", title="")
+    return revise(empty, typed, today)
 
 
-def revise(payment: Payment, changes: Mapping[str, str]) -> Payment:
-    """The payment with an admin's corrections. A new currency keeps the number: nothing is converted."""
+def revise(payment: Payment, changes: Mapping[str, str], today: date) -> Payment:
+    """The payment with corrections. A new currency keeps the number: nothing is converted."""
     for key in sorted(changes.keys() - LABELS.keys()):
         raise Refusal(
-            _("A payment has no {key}. Change amount, currency, payee, account or title.", key=excerpt(key))
+            _("A payment has no {key}. It has: {names}.", key=excerpt(key), names=join(LABELS, ", "))
         )
     currency = payment["currency"]
     if "currency" in changes:
@@ -105,15 +111,24 @@ def revise(payment: Payment, changes: Mapping[str, str]) -> Payment:
         amount = only_reading(parts, currency)
     else:
         amount = payable(Decimal(payment["amount"]), currency)
-    typed = fields(payment) | {"payee": typed_payee(payment), **changes}
-    read = {
-        "amount": amount.amount,
-        "currency": amount.currency,
-        "payee": clean(typed["payee"], "payee"),
-        "account": parse_account(typed["account"]),
-    }
-    rest = {name: clean(typed[name], "title") for name in typed if name not in read}
-    return cast(Payment, read | rest | ({"files": payment["files"]} if "files" in payment else {}))
+    revised = payment.copy()
+    revised.pop("typed_payee", None)
+    revised["amount"], revised["currency"] = amount
+    revised["payee"] = clean(changes.get("payee", typed_payee(payment)), "payee")
+    revised["account"] = parse_account(changes.get("account", payment["account"]))
+    revised["title"] = clean(changes.get("title", payment["title"]), "title")
+    typed = dict.fromkeys(_outdated(payment, revised), "") | {**changes}
+    return with_fields(revised, {name: typed[name] for name in OPTIONAL if name in typed}, today)
+
+
+def _outdated(before: Payment, after: Payment) -> Iterator[str]:
+    """The fields that described another payee, account or currency."""
+    if loose_key(typed_payee(before)) != loose_key(after["payee"]):
+        yield from (*ABOUT_THE_PAYEE, "ksef")
+    if before["account"] != after["account"]:
+        yield "bic"
+    if before["currency"] != after["currency"]:
+        yield from ("net", "vat")
 
 
 def looks_like_payment(text: str) -> str | None:

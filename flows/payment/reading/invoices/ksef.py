@@ -1,4 +1,4 @@
-"""Poland's e-invoices: the FA(3) schema, and the number that KSeF gives each invoice."""
+"""Poland's e-invoices: the FA(3) schema."""
 
 import re
 from collections.abc import Iterator
@@ -17,8 +17,6 @@ from flows.payment.reading.invoices.invoice import (
 )
 from flows.text import Text, _
 
-_NUMBER = re.compile(r"(?<![\w-])[0-9]{10}-[0-9]{8}-[0-9A-F]{12}-[0-9A-F]{2}(?![\w-])")
-_CRC_POLYNOMIAL = 0x107
 _FACTORS_ACCOUNT = "Fa/Platnosc/RachunekBankowyFaktora"
 _DUE_DATES = "Fa/Platnosc/TerminPlatnosci/Termin"
 
@@ -55,20 +53,6 @@ def read_ksef(root: Element) -> Invoice:
         split_payment=xml.text(root, "Fa/Adnotacje/P_18A") == "1",
         notes=tuple(_notes(root)),
     )
-
-
-def ksef_numbers(text: str) -> list[str]:
-    """Those in the text whose checksum is right."""
-    return [number for number in _NUMBER.findall(text) if _crc8(number[:32]) == int(number[33:], 16)]
-
-
-def _crc8(text: str) -> int:
-    crc = 0
-    for byte in text.encode():
-        crc ^= byte
-        for _bit in range(8):
-            crc = (crc << 1) ^ (_CRC_POLYNOMIAL if crc & 0x80 else 0)
-    return crc
 
 
 def _left_to_pay(root: Element) -> Decimal:

@@ -19,10 +19,10 @@ from flows.payment.reading.invoices.invoice import (
     spelt,
     tidy,
 )
-from flows.payment.reading.invoices.ksef import ksef_numbers
 from flows.payment.reading.invoices.layout import Cell, Layout
 from flows.payment.reading.invoices.parties import Parties
 from flows.payment.reading.invoices.totals import Totals
+from flows.payment.reading.ksef_number import issuer, ksef_numbers
 from flows.text import Text, _
 
 _IBAN_START = re.compile(r"(?<![A-Za-z0-9])(?:IBAN)?([A-Z]{2}) ?\d\d(?=[ -]?[A-Z0-9]{4})")
@@ -230,7 +230,7 @@ def _ksef_number(layout: Layout, tax_id: str | None) -> str | None:
         if not re.search(
             r"korygowan|zaliczkowe|pierwotn", " ".join(keys[max(cell.line - 1, 0) : cell.line + 1])
         )
-        if tax_id in (None, f"PL{number[:10]}")
+        if tax_id in (None, issuer(number))
     )
 
 
