@@ -9,7 +9,7 @@ import tomllib
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
@@ -21,6 +21,7 @@ from pydantic import (
     Field,
     PositiveInt,
     PrivateAttr,
+    StrictBool,
     ValidationError,
     model_validator,
 )
@@ -31,6 +32,7 @@ from bot.quorum import can_fill
 from flows.pseudonymize.spans import Rules
 
 ENV_FILE = Path(".env")
+TEXT = "$text"  # in a template, stands for the typed words
 
 
 def _currency(code: str) -> str:
@@ -90,6 +92,33 @@ class PaymentPolicy(Section):
         return self.model_dump(mode="json", include=keys)
 
 
+class Node(Section):
+    """How one node's question is answered."""
+
+    answer: Literal["text"] | None = None
+    template: Any = None
+    ask: Literal["approvers", "requester"] | None = None
+    approve: Any = None
+    reject: Any = None
+
+    @property
+    def takes_text(self) -> bool:
+        return bool(self.answer or self.template)
+
+    @property
+    def state_template(self) -> object:
+        """At a breakpoint, bare words are the next message."""
+        return self.template or {"messages": [{"role": "user", "content": TEXT}]}
+
+    @model_validator(mode="after")
+    def _check_where_the_words_go(self) -> Self:
+        if self.template is not None and TEXT not in repr(self.template):
+            raise ValueError(f'its template must hold "{TEXT}" where the typed words go')
+        if TEXT in repr([self.approve, self.reject]):
+            raise ValueError(f"only a template takes {TEXT}, since Approve and Reject are one tap")
+        return self
+
+
 class CustomFlow(Section):
     graph: str
     description: str | None = Field(None, min_length=1, max_length=200)
@@ -98,6 +127,8 @@ class CustomFlow(Section):
     reject: Any = None  # TOML has no null, so None means absent
     inputs: list[str] | None = None
     may_change: list[str] = []
+    nodes: dict[str, Node] = {}
+    self_approve: StrictBool = False
     guard_time_travel: bool = True
     context: dict[str, Any] = {}
     timeout: PositiveDuration = 600

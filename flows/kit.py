@@ -34,6 +34,7 @@ class Choice(TypedDict):
     slots: NotRequired[Sequence[Sequence[str | int]]]  # the paths in `value` that take those words
     merges: NotRequired[bool]  # the words are KEY=VALUE pairs that change the dict at the slot
     fields: NotRequired[dict[str, str]]  # the keys that they may add to it, with their JSON types
+    fills: NotRequired[bool]  # the words replace each "$text" in `value`
     as_json: NotRequired[bool]  # the words are a number, a list or other JSON
 
 
@@ -54,6 +55,7 @@ class Card(TypedDict):
     policy: NotRequired[str]  # named in the audit trail
     binds: NotRequired[str]  # a digest of what an approval is for
     private: NotRequired[bool]  # can't be forwarded or saved
+    place: NotRequired[list[str]]  # set by Signoff: the nodes and tools inside which it was asked
     shown: NotRequired[dict[str, str]]  # set by Signoff: fingerprints of the payload's keys
 
 

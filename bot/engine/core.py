@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from sqlalchemy import Connection
 
-from bot.config import Config
+from bot.config import Config, Node
 from bot.engine.directory import Directory
 from bot.engine.processes import Processes
 from bot.findings import Findings
@@ -156,6 +156,8 @@ class Flow:
     reject: object = None
     inputs: Sequence[str] | None = None
     may_change: Sequence[str] = ()
+    nodes: Mapping[str, Node] = field(default_factory=dict)
+    self_approve: bool = False
     guard_time_travel: bool = True
     module: str = ""  # the one that a user's graph came from
     # Its titles, comments and reasons are business records, which the purge leaves.

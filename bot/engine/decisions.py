@@ -75,6 +75,10 @@ def vote(tx: Tx, tally: Tally, person_id: int, choice: Choice, words: str | None
     decision: dict[str, Any] = {"value": resume_value(choice, words)} if "value" in choice else {}
     did = {"approved": _("Approved"), "rejected": _("Rejected"), "answered": _("Answered")}[verdict]
     said = (words or choice["label"]) if verdict == "answered" else words
+    is_own = person_id == thread.requester_id
+    own = _("their own request, as self_approve allows")
+    if is_own and not tally.prompt.get("requester_answers"):
+        did = join([did, own], " · ")
     questions.note(tx, thread, verdict, join([did, standing_in], " "), by=person_id, words=said)
 
     if verdict == "approved":
@@ -106,7 +110,7 @@ def vote(tx: Tx, tally: Tally, person_id: int, choice: Choice, words: str | None
             refused = _("{name} said no to a question in {thread}.", name=name, thread=thread.id)
             outbox.tell(tx, [thread.requester_id], join([refused, words]), thread_id=thread.id)
     else:
-        if verdict == "rejected":  # the graph goes on, so the ending alone would not tell
+        if verdict == "rejected" and not is_own:  # the graph goes on, so the ending alone would not tell
             refused = _("{name} said no to a question in {thread}.", name=name, thread=thread.id)
             outbox.tell(tx, [thread.requester_id], join([refused, words]), thread_id=thread.id)
         threads.wake(tx, thread)

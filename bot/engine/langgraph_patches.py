@@ -25,6 +25,7 @@ from langgraph._internal._constants import (
     CONFIG_KEY_CHECKPOINT_NS,
     CONFIG_KEY_CHECKPOINTER,
     CONFIG_KEY_SCRATCHPAD,
+    PULL,
     TASKS,
 )
 from langgraph.checkpoint.base import Checkpoint, PendingWrite
@@ -213,6 +214,26 @@ def allowed_types(graph: Any) -> set[tuple[str, ...]]:
     return set(graph._serde_allowlist or _serde.build_serde_allowlist(channels=graph.channels))
 
 
+async def change_state(
+    level: Any, checkpointer: Any, at: types.StateSnapshot, change: object, router: str | None, marks: object
+) -> None:
+    """`update_state` on a graph or subgraph. With no router to choose again, what was due stays due.
+
+    LangGraph's own would drop whatever `Command(goto=…)` or a second node had led to.
+    """
+    where = at.config["configurable"]
+    config = {"configurable": {**where, CONFIG_KEY_CHECKPOINTER: checkpointer}, "metadata": marks}
+    keep_ids_above(where["checkpoint_id"])
+    if not (author := router):
+        author = next(name for name in level.nodes if name != START)
+        node, level = level.nodes[author], copy.copy(level)
+        level.nodes = level.nodes | {author: node.copy({"writers": node.writers[:1]})}  # without its edges
+        sent = (await checkpointer.aget_tuple(at.config)).checkpoint["channel_values"].get(TASKS, [])
+        due = [task.name for task in at.tasks if task.path[0] == PULL]
+        change = types.Command(update=change, goto=[*due, *sent])
+    await level.aupdate_state(config, change, author)
+
+
 # Answers
 
 watcher: ContextVar[Watch | None] = ContextVar("watcher", default=None)
@@ -235,6 +256,25 @@ def _next_in_attempt(watch: Watch, config: dict[str, Any]) -> int:
     return int(number)
 
 
+# The task that runs the current tool, and the names of the nodes and tools down to it.
+_in_tool: ContextVar[tuple[str, list[str]]] = ContextVar("in_tool")
+
+
+def _place(task: str) -> list[str]:
+    outer_task, outer = _in_tool.get(("", []))
+    levels = (level.partition(":") for level in task.removeprefix(outer_task).split("|"))
+    return [*outer, *(name for name, colon, _id in levels if colon and name != TOOL_CALL)]
+
+
+@contextmanager
+def _naming_the_tool(node: Any, given: Any, config: Any) -> Iterator[None]:
+    """LangGraph doesn't record which tool an `interrupt()` came from."""
+    task = config.get("configurable", {}).get(CONFIG_KEY_CHECKPOINT_NS, "")
+    names = [call["name"] for call in node._parse_input(given)[0][:1]] if watcher.get() else []
+    with _in_tool.set((task, [*_place(task), *names])):
+        yield
+
+
 def _watched_interrupt(value: object, response_schema: Any) -> object:
     """LangGraph hands an answer to whichever call comes next, whatever that one asks about."""
     if not (watch := watcher.get()):
@@ -245,13 +285,14 @@ def _watched_interrupt(value: object, response_schema: Any) -> object:
     own = _answered(watch, task)
     # A thread that began to wait under 0.1.0 was asked in the name of the whole ToolNode.
     inherited = _answered(watch, node) if name.startswith(f"{TOOL_CALL}:") else []
+    new_id = types._interrupt_id(task, len(own))
+    watch.places[new_id] = _place(task)
     if not own and not inherited:
         return _stock_interrupt(value, response_schema=response_schema)
 
     serde = config[CONFIG_KEY_CHECKPOINTER].serde
     as_shown = serde.loads_typed(serde.dumps_typed(value))  # a card is made from the checkpoint's copy
     adapter = None if isinstance(response_schema, dict | None) else TypeAdapter(response_schema)
-    new_id = types._interrupt_id(task, len(own))
     with _watch_lock:
         _next_in_attempt(watch, config)
         if not (key := watch.take(task, [*inherited, *own], as_shown)):
@@ -280,10 +321,11 @@ async def _async_tools(self: Any, input: Any, config: Any, runtime: Any) -> Any:
 
 def _run_calls(node: Any, given: Any, config: Any, runtime: Any) -> Any:
     if not (calls := _ToolCalls.of(node, given, config)):
-        return _stock_tools(node, given, config, runtime)
+        with _naming_the_tool(node, given, config):
+            return _stock_tools(node, given, config, runtime)
 
     def run(alone: Any) -> object:
-        with calls.as_part_of_the_node():
+        with calls.as_part_of_the_node(), _naming_the_tool(alone, given, get_config()):
             return calls.saved(_stock_tools(alone, given, get_config(), get_runtime()))
 
     for started in calls.start(run):
@@ -293,10 +335,11 @@ def _run_calls(node: Any, given: Any, config: Any, runtime: Any) -> Any:
 
 async def _await_calls(node: Any, given: Any, config: Any, runtime: Any) -> Any:
     if not (calls := _ToolCalls.of(node, given, config)):
-        return await _stock_async_tools(node, given, config, runtime)
+        with _naming_the_tool(node, given, config):
+            return await _stock_async_tools(node, given, config, runtime)
 
     async def run(alone: Any) -> object:
-        with calls.as_part_of_the_node():
+        with calls.as_part_of_the_node(), _naming_the_tool(alone, given, get_config()):
             return calls.saved(await _stock_async_tools(alone, given, get_config(), get_runtime()))
 
     for started in calls.start(run):

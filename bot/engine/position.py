@@ -1,7 +1,7 @@
 """Where a checkpoint leaves a graph: what comes next, and what must be answered first."""
 
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +10,9 @@ from langgraph.graph import START, StateGraph
 from langgraph.pregel import Pregel
 from langgraph.types import StateSnapshot
 
+from bot.config import Node
 from bot.engine.core import Flow, Graph
+from bot.engine.custom import descriptions
 from bot.engine.langgraph_patches import allowed_types, custom_serializer
 from bot.store.checkpoints import Checkpointer
 from bot.store.tables import Thread
@@ -20,6 +22,8 @@ from flows.text import Text, _
 INSIDE = "|"  # between a subgraph's node and a node in it, since no name can hold it
 # How the keys of breakpoints' questions begin.
 BEFORE, AFTER, PAUSE = "before:", "after:", "pause:"
+# In the metadata of a checkpoint that an answer made: its question's key, and the nodes that were due.
+ANSWERS, LETS_RUN = "signoff_answers", "signoff_lets_run"
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,13 @@ class Breakpoint:
 
     key: str
     title: Text
-    values: Any
+    at: StateSnapshot
+    level: Graph | None = None  # the graph or subgraph, while an answer can still change its state
+    node: Node | None = None  # its description in signoff.toml
+
+    @property
+    def values(self) -> Any:
+        return self.at.values
 
 
 def _with_subgraphs(graph: Graph) -> list[Any]:
@@ -77,8 +87,9 @@ def checkpoint_id(state: StateSnapshot) -> str:
 
 
 def source(state: StateSnapshot) -> str:
-    """LangGraph's word for what made the checkpoint: input, loop, update (a fork) or fork (a replay)."""
-    return (state.metadata or {}).get("source", "loop")
+    """What made the checkpoint: an answer, or LangGraph's input, loop, update (a fork) or fork (a replay)."""
+    marks = state.metadata or {}
+    return "answer" if ANSWERS in marks else marks.get("source", "loop")
 
 
 def step_of(state: StateSnapshot) -> int:
@@ -135,22 +146,44 @@ async def breakpoints(flow: Flow, state: StateSnapshot) -> list[Breakpoint]:
     """Read from the checkpoint, since any resume runs straight past a breakpoint, even after a crash."""
     found = []
     for level, at, path in _levels(flow.graph, state):
-        if nodes := _among(level.interrupt_before_nodes, at.next):
-            title = _("Run {node}?", node=_shown(path + nodes))
-            found.append(Breakpoint(BEFORE + checkpoint_id(at), title, at.values))
-        elif level.interrupt_after_nodes and at.parent_config and at.next and source(at) != "update":
-            before = await flow.run_graph_code(flow.viewer.aget_state(at.parent_config))
-            if nodes := _among(level.interrupt_after_nodes, planned(before)):
-                title = _("Go on after {node}?", node=_shown(path + nodes))
-                found.append(Breakpoint(AFTER + checkpoint_id(at), title, at.values))
+        marks: Mapping[str, Any] = at.metadata or {}
+        before = _among(level.interrupt_before_nodes, at.next)
+        # A change may have led to another node than the one that was approved.
+        if ANSWERS in marks and {*before} <= {*marks[LETS_RUN].split(INSIDE)}:
+            found.append(Breakpoint(marks[ANSWERS], _("Go on?"), at))
+            continue
+        ran = await just_ran(flow, at) if level.interrupt_after_nodes else []
+        after = _among(level.interrupt_after_nodes, ran)
+        node = _description(flow, path, [*before, *after])
+        if before:
+            title = _("Run {node}?", node=_shown(path + ", ".join(before)))
+            found.append(Breakpoint(BEFORE + checkpoint_id(at), title, at, level, node))
+        elif after and (at.next or node):  # a described answer may yet lead somewhere
+            title = _("Go on after {node}?", node=_shown(path + ", ".join(after)))
+            found.append(Breakpoint(AFTER + checkpoint_id(at), title, at, level, node))
     return found
 
 
-def _among(chosen: Any, nodes: Sequence[str]) -> str:
-    return ", ".join(n for n in dict.fromkeys(nodes) if n != START and (chosen == "*" or n in chosen))
+async def just_ran(flow: Flow, at: StateSnapshot) -> list[str]:
+    """The nodes of the step that ended here. None did if it is a change of state."""
+    if not at.parent_config or source(at) in ("update", "answer"):
+        return []
+    return planned(await flow.run_graph_code(flow.viewer.aget_state(at.parent_config)))
+
+
+def _among(chosen: Any, nodes: Sequence[str]) -> list[str]:
+    return [n for n in dict.fromkeys(nodes) if n != START and (chosen == "*" or n in chosen)]
+
+
+def _description(flow: Flow, path: str, nodes: list[str]) -> Node | None:
+    """One card covers all these nodes, so it is the requester's only if each of them is."""
+    each = [descriptions.at(flow, (path + node).split(INSIDE)) for node in nodes]
+    if (first := next(filter(None, each), None)) and not all(one and one.ask == "requester" for one in each):
+        return first.model_copy(update={"ask": "approvers"})
+    return first
 
 
 async def pause(flow: Flow, thread: Thread, state: StateSnapshot) -> Breakpoint:
     """Stands for a breakpoint that no snapshot shows: one in a graph that a node makes or looks up."""
     newest = await anext(flow.checkpointer.alist({"configurable": {"thread_id": thread.id}}, limit=1))
-    return Breakpoint(PAUSE + newest.checkpoint["id"], _("Go on?"), state.values)
+    return Breakpoint(PAUSE + newest.checkpoint["id"], _("Go on?"), state)

@@ -16,10 +16,8 @@ async def asks(office, name, words="refund 007"):
     return office.bob.card()
 
 
-async def answers(office, label, words):
-    preview = await office.bob.says(words)
-    if label == "Edit":
-        await office.bob.taps(preview, "Confirm")
+async def answers(office, words):
+    await office.bob.taps(await office.bob.says(words), "Confirm")
 
 
 @pytest.mark.parametrize("name", ["batched", "per_call"])
@@ -39,7 +37,7 @@ async def test_each_decision_reaches_the_agent(closed_office, shop, name, label,
 
     await office.bob.taps(card, label)
     if words:
-        await answers(office, label, words)
+        await answers(office, words)
 
     assert shop.calls("refund") == refunds
     assert office.anna.got("agent-1", result)
@@ -62,7 +60,7 @@ async def test_one_of_several_calls_can_be_refused(closed_office, shop):
     assert "amount takes a number" in (await office.bob.says("amount=five")).text
     assert "approves the other calls" in (await office.bob.says("amount=5")).text
     assert "approves the other calls" in await office.bob.taps(card, "Refuse only 2.")
-    await office.bob.says("not ours")
+    await answers(office, "not ours")
     assert shop.calls("refund") == [("A1", 50)]
 
 
@@ -95,7 +93,7 @@ async def test_the_agent_inbox_schema_gets_its_four_answers(closed_office):
         assert "A reply to Ewa" in office.bob.card().text
         await office.bob.taps(office.bob.card(), label)
         if words:
-            await answers(office, label, words)
+            await answers(office, words)
         assert office.anna.inbox[-1].text.endswith(repr([answer]))
 
     await office.anna.says(f"/echo payload={json.dumps({**request, 'config': {'allow_respond': True}})}")

@@ -156,7 +156,7 @@ async def test_a_payload_can_offer_options_or_ask_for_words(closed_office):
     await office.anna.says('/echo payload={"question": "Which account?", "input": "text"}')
     await office.bob.taps(office.bob.card(), "Answer")
     await office.open()
-    await office.bob.says("4010 travel")
+    await office.bob.taps(await office.bob.says("4010 travel"), "Confirm")
     assert office.anna.got("echo-2 ✅ done", "'4010 travel'")
 
 
@@ -166,7 +166,7 @@ async def test_a_question_for_the_requester_is_theirs_alone(closed_office):
     assert office.bob.cards() == []
     assert "for its requester" in await office.bob.taps(card, "Answer")
 
-    await office.anna.says("A1", reply_to=card)
+    await office.anna.taps(await office.anna.says("A1", reply_to=card), "Confirm")
 
     assert office.anna.cards() == []
     assert office.bob.card().text.startswith("Refund this order?")

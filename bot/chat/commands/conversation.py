@@ -52,10 +52,9 @@ def _reply(tx: Tx, turn: Turn, about: Sent, words: str) -> Text | None:
     flow = tx.flows.get(thread.flow)
     if question and question.state == "open" and questions.tally_of(tx, question).seat_for(turn.sender_id):
         tally = decisions.eligible(tx, question, turn.sender_id)
-        for index, typed in enumerate(tally.prompt["choices"]):
-            if typed.get("slots") == [[]]:
-                stale = decisions.refresh_if_stale(tx, tally, turn.sender_id, _version_replied_to(turn))
-                return stale or deciding.choose(tx, turn, tally, index, words)
+        if (index := cards.typed_choice(tally.prompt)) is not None:
+            stale = decisions.refresh_if_stale(tx, tally, turn.sender_id, _version_replied_to(turn))
+            return stale or deciding.choose(tx, turn, tally, index, words)
         if ASSENT.fullmatch(words):
             cards.send(tx, tally, turn.sender_id, above=WORDS_DONT_DECIDE)
             return None

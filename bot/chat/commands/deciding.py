@@ -4,7 +4,7 @@ from bot.chat import drafts
 from bot.chat.commands import paging, previewing
 from bot.chat.turn import Turn, number
 from bot.engine import decisions, outbox
-from bot.engine.approvals import cards, prompts, questions
+from bot.engine.approvals import cards, questions
 from bot.engine.approvals.tally import Tally
 from bot.engine.core import Tx
 from bot.engine.decisions import TOO_OLD
@@ -53,10 +53,9 @@ def choose(tx: Tx, turn: Turn, tally: Tally, index: int, words: str | None = Non
             tx, cards.headline(choice["asks"], question.thread_id), buttons=[[drafts.drop_button(token)]]
         )
         return choice["asks"] if turn.update.callback_query else None
-    if words and prompts.is_parsed(choice):
+    if words and "asks" in choice:
         return previewing.show(tx, turn, question, index, words)
-    confirmed = turn.name == "sure" or "asks" in choice  # typing the words was the second step
-    if choice["verdict"] == "approved" and tally.prompt.get("confirm") and not confirmed:
+    if choice["verdict"] == "approved" and tally.prompt.get("confirm") and turn.name != "sure":
         # A message of its own, so that a double tap can't land on it.
         sure: Button = {
             "label": _("✅ Confirm"),

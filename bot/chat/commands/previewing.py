@@ -1,4 +1,4 @@
-"""An answer typed as KEY=VALUE or JSON: first how it was read, then a Confirm button."""
+"""A typed answer: first how it was read, then a Confirm button."""
 
 from bot.chat import drafts
 from bot.chat.turn import Turn
@@ -44,7 +44,8 @@ def show(tx: Tx, turn: Turn, question: Question, index: int, words: str) -> Text
     }
     token = drafts.save(tx, turn.sender_id, "answer", draft, listening=True, thread_id=thread_id)
     advice = _("It counts once you confirm it. To change it, type it again.")
-    quoting = _("Put a value in quotes if it holds {sign}.", sign="=") if words.count("=") > 1 else None
+    may_be_split = choice.get("merges") and words.count("=") > 1
+    quoting = _("Put a value in quotes if it holds {sign}.", sign="=") if may_be_split else None
     text = join([preview, join([advice, quoting], " ")])
     outbox.send(tx, turn.sender_id, text, thread_id=thread_id, buttons=drafts.confirm_buttons("typed", token))
     return None

@@ -2,6 +2,7 @@
 
 from bot.chat import drafts
 from bot.chat.turn import Effect, Turn, number
+from bot.engine import threads
 from bot.engine.core import Tx
 from bot.engine.travel import plans as time_travel
 from bot.store.shapes import Plan
@@ -36,7 +37,10 @@ async def travel(turn: Turn) -> Effect:
         draft = {"plan": plan, "preview": preview}
         token = drafts.save(tx, turn.sender_id, "travel", draft, thread_id=plan["thread_id"])
         guard = _("Its approvers must agree first.") if plan["guards"] else None
+        thread = threads.find(tx, plan["thread_id"])
         ending = _("Open cards will be withdrawn, and you won't be able to decide on this thread.")
+        if thread.requester_id == turn.sender_id and tx.flows[thread.flow].self_approve:
+            ending = _("Open cards will be withdrawn.")
         turn.reply(tx, join([preview, guard, ending]), buttons=drafts.confirm_buttons("travel", token))
 
     return ask

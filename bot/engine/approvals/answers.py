@@ -1,9 +1,10 @@
-"""Buttons for the answers that a question allows: its own options, or its `response_schema`."""
+"""Buttons for the answers that a question allows: by its options, its `response_schema` or signoff.toml."""
 
 from typing import Any
 
+from bot.config import TEXT, Node
 from bot.engine.values import as_data, clip, describe
-from flows.kit import APPROVE, Choice
+from flows.kit import APPROVE, REJECT, Choice
 from flows.text import Text, _, join
 
 OPTION_LIMIT = 40
@@ -27,8 +28,35 @@ def typed(asks: Text, blank: Any = "") -> Choice:
     return {"label": _("✏️ Answer"), "verdict": "answered", "value": blank, "slots": [[]], "asks": asks}
 
 
-def _yes(value: Any) -> Choice:
+def yes(value: Any) -> Choice:
     return {"label": APPROVE, "verdict": "approved", "value": value}
+
+
+def no(value: Any = None) -> Choice:
+    """Without a value, it ends the thread."""
+    choice: Choice = {"label": REJECT, "verdict": "rejected"}
+    return choice if value is None else {**choice, "value": value}
+
+
+def described(node: Node, template: Any, choices: list[Choice]) -> list[Choice]:
+    """The choices, with those that signoff.toml describes in the place of their kind."""
+    yeses, others, noes = (
+        [choice for choice in choices if choice["verdict"] == verdict]
+        for verdict in ("approved", "answered", "rejected")
+    )
+    if node.takes_text:
+        words: Choice = {**typed(_("Type your answer."), template), "fills": True}
+        others = [*(choice for choice in others if "asks" not in choice), words]
+    yeses = yeses if node.approve is None else [yes(node.approve)]
+    return [*yeses, *others, *(noes if node.reject is None else [no(node.reject)])]
+
+
+def filled(template: Any, words: str) -> Any:
+    if isinstance(template, dict):
+        return {key: filled(item, words) for key, item in template.items()}
+    if isinstance(template, list):
+        return [filled(item, words) for item in template]
+    return template.replace(TEXT, words) if isinstance(template, str) else template
 
 
 def schema_choices(response_schema: Any, approve: Any) -> list[Choice]:
@@ -37,7 +65,7 @@ def schema_choices(response_schema: Any, approve: Any) -> list[Choice]:
         return []
     choices = [choice for schema in _alternatives(root, root) for choice in _fitting(schema, root)]
     if choices and approve != "approved":  # signoff.toml says what a yes looks like
-        return [_yes(approve), *(choice for choice in choices if choice["verdict"] != "approved")]
+        return [yes(approve), *(choice for choice in choices if choice["verdict"] != "approved")]
     return choices
 
 
@@ -55,7 +83,7 @@ def _fitting(schema: dict[str, Any], root: dict[str, Any]) -> list[Choice]:
         case {"const": only}:
             return offered([only])
         case {"type": "boolean"}:
-            return [_yes(True)]
+            return [yes(True)]
         case {"type": "string"}:
             return [typed(_("Type your answer."))]
         case {"type": "integer" | "number"}:
@@ -72,4 +100,4 @@ def _form(properties: dict[str, Any], required: list[str], root: dict[str, Any])
     asks = _("Type {form} for: {fields}.", form="KEY=VALUE", fields=join(fields, ", "))
     form: Choice = {**typed(asks, {}), "merges": True, "fields": fields}
     flags = [name for name in YES_FIELDS if fields.get(name) == "boolean" and {name} >= {*required}]
-    return [_yes({flags[0]: True}), form] if flags else [form]
+    return [yes({flags[0]: True}), form] if flags else [form]

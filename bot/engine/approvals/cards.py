@@ -12,6 +12,7 @@ from bot.store import audit
 from bot.store.shapes import Button, Keyboard
 from bot.store.tables import Question, Thread, cards, questions, threads, votes
 from bot.store.tables import outbox as outbox_table
+from flows.kit import Card
 from flows.text import Part, Text, _, bold, join, moment, plain, plural
 
 LISTING_ROOM = 2600  # characters, which leaves enough of a message for the headlines of the rest
@@ -72,6 +73,15 @@ def progress(tx: Tx, tally: Tally) -> Text:
     return _("Signed: {names} · still needs {steps}", names=names, steps=needs)
 
 
+def typed_choice(prompt: Card) -> int | None:
+    """The index of the choice that a plain reply stands for."""
+    return next((i for i, choice in enumerate(prompt["choices"]) if choice.get("slots") == [[]]), None)
+
+
+def _takes_only_words(prompt: Card) -> bool:
+    return typed_choice(prompt) == 0
+
+
 def _open_text(tx: Tx, tally: Tally, person_id: int) -> Text:
     seat_id, _step = tally.seat_for(person_id) or (person_id, 0)
     one_tap = len(tally.missing) == 1 and not tally.votes
@@ -83,6 +93,7 @@ def _open_text(tx: Tx, tally: Tally, person_id: int) -> Text:
         None if one_tap else progress(tx, tally),
         _("Escalated to {group}", group=escalation["to"]) if escalation else None,
         _("You sign for {absent}", absent=tx.people.name(seat_id)) if seat_id != person_id else None,
+        _("Reply with your answer.") if _takes_only_words(tally.prompt) else None,
         _("Expires: {time}", time=moment(tally.question.expires_at or tx.now)),
     )
 
@@ -230,7 +241,9 @@ def _warn_if_undecidable(tx: Tx, tally: Tally) -> None:
             tx, "undecidable", _("Too few approvers are eligible and reachable"), thread_id=thread.id
         )
         told = {thread.requester_id, *tx.people.admins}
-        outbox.tell(tx, told, join([warning, progress(tx, tally)]), thread_id=thread.id)
+        outbox.tell(
+            tx, told, join([warning, progress(tx, tally), tally.advice_for_one()]), thread_id=thread.id
+        )
 
 
 def close(tx: Tx, thread: Thread, question: Question, outcome: Text) -> None:

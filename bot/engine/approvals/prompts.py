@@ -6,9 +6,20 @@ from typing import Any
 
 from langgraph.types import Interrupt
 
-from bot.engine.approvals.answers import OPTION_LIMIT, offered, schema_choices, typed
+from bot.config import TEXT, Node
+from bot.engine.approvals.answers import (
+    OPTION_LIMIT,
+    described,
+    filled,
+    no,
+    offered,
+    schema_choices,
+    typed,
+    yes,
+)
 from bot.engine.approvals.tool_calls import tool_review
 from bot.engine.core import Flow, Tx
+from bot.engine.custom import descriptions
 from bot.engine.outbox import attach
 from bot.engine.values import (
     TITLE_LIMIT,
@@ -22,14 +33,16 @@ from bot.engine.values import (
     visible,
 )
 from bot.store.tables import Thread
-from flows.kit import APPROVE, CARD, REJECT, Card, Choice
+from flows.kit import CARD, Card, Choice
 from flows.text import Part, Reader, Refusal, _, block, join
 
 DETAILS_LIMIT = 2000
 TITLE_KEYS = ("question", "title", "message", "prompt", "action")
 
 
-def prompt_for(tx: Tx, flow: Flow, thread: Thread, interrupt: Interrupt, state: Any) -> Card:
+def prompt_for(
+    tx: Tx, flow: Flow, thread: Thread, interrupt: Interrupt, state: Any, node: Node | None = None
+) -> Card:
     data = as_data(interrupt.value)
     if isinstance(data, dict) and CARD in data:
         prompt: Card = data[CARD]
@@ -41,23 +54,54 @@ def prompt_for(tx: Tx, flow: Flow, thread: Thread, interrupt: Interrupt, state: 
     else:
         prompt = _plain(tx, flow, thread, data, state)
         if "choices" not in prompt and (fitting := schema_choices(interrupt.response_schema, flow.approve)):
-            prompt["choices"] = [*fitting, _no(flow)]
+            prompt["choices"] = [*fitting, no(flow.reject)]
+    if "choices" not in prompt and node and node.takes_text:
+        prompt["choices"] = [no()]  # the flow's "approved" would pass for the text
+    elif "choices" not in prompt:
+        prompt["choices"] = [yes(flow.approve), no(flow.reject)]
+        if flow.is_custom and not (node and node.approve is not None):
+            sends = _("Approve sends: {value}", value=descriptions.spelt(flow.approve))
+            prompt["details"] = join([prompt.get("details"), sends])
+    if node:
+        prompt["choices"] = described(node, node.template or TEXT, prompt["choices"])
+        if node.ask:
+            prompt["requester_answers"] = node.ask == "requester"
     return _completed(tx, flow, prompt)
 
 
 def go_ahead(tx: Tx, flow: Flow, thread: Thread, title: Part, value: Any) -> Card:
     """A yes or no that resumes nothing: the thread goes on, or it doesn't."""
-    choices: list[Choice] = [
-        {"label": APPROVE, "verdict": "approved", "value": True},
-        {"label": REJECT, "verdict": "rejected"},
-    ]
-    return _completed(tx, flow, {**shown(tx, thread, title, value), "choices": choices})
+    return _completed(tx, flow, {**shown(tx, thread, title, value), "choices": [yes(True), no()]})
+
+
+def at_breakpoint(tx: Tx, flow: Flow, thread: Thread, title: Part, state: Any, node: Node | None) -> Card:
+    """An answer that is a dict is a change to the state."""
+    prompt = shown(tx, thread, title, _next_step_first(state))
+    prompt["choices"] = [yes(True), no()]
+    if node:
+        prompt["requester_answers"] = for_requester = node.ask == "requester"
+        # A requester who is asked for words has nothing to approve.
+        unchanged = [no()] if for_requester and node.takes_text else prompt["choices"]
+        prompt["choices"] = described(node, node.state_template, unchanged)
+    return _completed(tx, flow, prompt)
+
+
+def _next_step_first(state: Any) -> Any:
+    """An agent's tool calls come at the very end of its messages, where a long card would cut them off."""
+    if len(describe(data := as_data(state))) <= DETAILS_LIMIT:
+        return data
+    fields, first = as_fields(data), {}
+    for value in fields.values():
+        match value:
+            case [*_earlier, {"tool_calls": [_one, *_more] as calls}]:
+                first["tool calls"] = [{key: call.get(key) for key in ("name", "args")} for call in calls]
+            case [*_earlier, {"content": words}]:
+                first["last message"] = words
+    shortest_first = sorted(fields.items(), key=lambda field: len(describe(field[1])))
+    return dict([*sorted(first.items(), reverse=True), *shortest_first])
 
 
 def _completed(tx: Tx, flow: Flow, prompt: Card) -> Card:
-    prompt.setdefault(
-        "choices", [{"label": APPROVE, "verdict": "approved", "value": flow.approve}, _no(flow)]
-    )
     prompt["choices"] += prompt.pop("more_choices", [])
     prompt.setdefault("steps", [{"group": flow.group, "approvals": 1}])
     for step in prompt["steps"]:
@@ -102,11 +146,6 @@ def shown(tx: Tx, thread: Thread, title: Part, value: Any) -> Card:
     return prompt
 
 
-def _no(flow: Flow) -> Choice:
-    choice: Choice = {"label": REJECT, "verdict": "rejected"}
-    return choice if flow.reject is None else {**choice, "value": flow.reject}
-
-
 def _headline(value: Any) -> bool:
     return isinstance(value, str) and 0 < len(value.strip()) <= TITLE_LIMIT and value.isprintable()
 
@@ -131,17 +170,14 @@ def _plain(tx: Tx, flow: Flow, thread: Thread, data: Any, state: Any) -> Card:
     prompt = shown(tx, thread, data.pop(key) if key else thread.title, data)
     prompt["requester_answers"] = for_requester
     if choices:
-        prompt["choices"] = [*choices, _no(flow)]
+        prompt["choices"] = [*choices, no(flow.reject)]
     return prompt
 
 
-def is_parsed(choice: Choice) -> bool:
-    """Whether its words are read as data, and so may not mean what their writer meant."""
-    return bool(choice.get("slots") and (choice.get("merges") or choice.get("as_json")))
-
-
 def as_read(choice: Choice, words: str) -> str:
-    """All that the graph will find in the slot, as JSON, which shows where each value ends."""
+    """The words. If they are read as data, all that the graph will find in their slot, as JSON."""
+    if not (choice.get("merges") or choice.get("as_json")):
+        return visible(words)
     value = resume_value(choice, words)
     for key in choice["slots"][0]:
         value = value[key]
@@ -154,6 +190,8 @@ def as_read(choice: Choice, words: str) -> str:
 
 def resume_value(choice: Choice, words: str | None) -> Any:
     """The choice's value with the typed words in their slots."""
+    if choice.get("fills"):
+        return filled(choice["value"], words or "")
     holder = [copy.deepcopy(choice["value"])]
     for slot in choice.get("slots", []) if words else []:
         *path, last = [0, *slot]

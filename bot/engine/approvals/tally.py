@@ -6,7 +6,7 @@ from bot.engine.core import Tx
 from bot.quorum import can_fill
 from bot.store.tables import Question, Thread, Vote, votes
 from flows.kit import Card
-from flows.text import Text, _
+from flows.text import Text, _, join
 
 
 class Tally:
@@ -16,7 +16,10 @@ class Tally:
         self.question = question
         self.prompt: Card = question.prompt
         self.steps = self.prompt["steps"]
+        self._flow = tx.flows.get(thread.flow)
         self.barred: set[int] = {thread.requester_id, *thread.forkers}
+        if self._flow and self._flow.self_approve:  # a replay or fork of their own thread too
+            self.barred.remove(thread.requester_id)
         self._delegates = {} if self.prompt.get("in_person") else self.people.delegates
         self.votes: list[Vote] = []
         self.lost_votes: list[Vote] = []  # a revoked person's signature is worth nothing on an open question
@@ -62,7 +65,7 @@ class Tally:
         if person_id not in self.people.approvers or person_id in self.barred or person_id in self.counted:
             return None
         absent = sorted(away for away, delegate in self._delegates.items() if delegate == person_id)
-        for seat in (person_id, *absent):
+        for seat in (person_id,) if person_id == self.thread.requester_id else (person_id, *absent):
             for step in dict.fromkeys(self.missing if seat in self._escalated_to else self.missing[:1]):
                 if seat in self._candidates[step] and self._can_spare({seat, person_id}, step):
                     return seat, step
@@ -78,11 +81,30 @@ class Tally:
         stand_ins = self.people.approvers - away - self.barred - self.counted
         return self._fillable(self.missing, {p for p in away if self._delegates.get(p) not in stand_ins})
 
+    def advice_for_one(self) -> Text | None:
+        """For a requester who has nobody else to ask."""
+        flow, requester_id = self._flow, self.thread.requester_id
+        if not (flow and flow.is_custom) or self.prompt.get("requester_answers") or len(self.missing) > 1:
+            return None
+        step = self.steps[self.missing[0]]
+        if self.people.members(step["group"], step.get("members")) - {requester_id}:
+            return None
+        line = _(
+            "On a one-person bot, add {line} under {table} in signoff.toml, and restart.",
+            line="self_approve = true",
+            table=f"[flows.{flow.name}]",
+        )
+        role = _("The requester must be an approver too: see {setting}.", setting="APPROVER_IDS")
+        return join(
+            [None if flow.self_approve else line, None if requester_id in self.people.approvers else role],
+            " ",
+        )
+
     def why_not(self, person_id: int) -> Text:
         thread_id = self.thread.id
         if self.prompt.get("requester_answers"):
             return _("That question in {thread} is for its requester.", thread=thread_id)
-        if person_id == self.thread.requester_id:
+        if person_id == self.thread.requester_id and person_id in self.barred:
             return _("You requested {thread}, so someone else must decide.", thread=thread_id)
         if person_id in self.barred:
             return _("You replayed or forked {thread}, so someone else must decide.", thread=thread_id)

@@ -50,6 +50,7 @@ class Watch:
     taken: dict[str, str] = field(default_factory=dict)  # and by which task
     # For each new question: its payload's fingerprints, and the ids of its task's answers.
     asked: dict[str, tuple[dict[str, str], Sequence[str]]] = field(default_factory=dict)
+    places: dict[str, list[str]] = field(default_factory=dict)  # the nodes and tools around each question
     unfit: dict[str, Text] = field(default_factory=dict)  # why its `response_schema` refused it
 
     def start_again(self, task: str) -> None:

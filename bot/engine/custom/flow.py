@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bot.engine.core import Completion, Flow, Request, Run, Tx
+from bot.engine.custom import descriptions
 from bot.engine.custom.inputs import check_input, fields_of, inputs_line, settable, takes_words
 from bot.engine.node_threads import on_loop_of
 from bot.engine.outbox import attach
@@ -31,7 +32,15 @@ class CustomFlow(Flow):
         check_input(self, fields)
         return Request(title_of(self, fields), dict(fields))
 
+    def policy(self, tx: Tx) -> dict[str, object]:
+        return {f"flows.{self.name}.self_approve": True} if self.self_approve else {}
+
     def check_settings(self, findings: Findings, settings: Settings) -> None:
+        descriptions.report(findings, self)
+        if self.self_approve:
+            findings.note(
+                "flows", f"/{self.name} has self_approve, so approvers decide on their own requests"
+            )
         keys = [key for key in fields_of(self) if not key.startswith("_")]
         if settable(self) is None and keys != ["messages"]:
             takes = "only plain words" if takes_words(self) else "no input"

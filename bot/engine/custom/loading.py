@@ -15,7 +15,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from bot.config import Config
 from bot.engine.core import Flow, Graph
-from bot.engine.custom import imports
+from bot.engine.custom import descriptions, imports
 from bot.engine.custom.flow import CustomFlow
 from bot.engine.custom.inputs import check_listed_inputs
 from bot.problems import SetupError, first_problem
@@ -48,6 +48,7 @@ def load_flows(config: Config) -> list[Flow]:
                 f"flows.{name}.graph: {entry.graph} is a {kind}, not a StateGraph or compiled graph"
             )
         options = entry.model_dump(exclude={"graph", "description", "context", *entry.LIMITS})
+        options["nodes"] = entry.nodes
         options["given_context"] = _context(name, source, entry.context)
         description = plain(entry.description) if entry.description else None
         flow = CustomFlow(
@@ -55,6 +56,7 @@ def load_flows(config: Config) -> list[Flow]:
         )
         flow.graph = source  # until it gets its checkpointer
         check_listed_inputs(flow)
+        descriptions.check(flow)
         flows.append(flow)
     return flows
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from typing import Any
 
 from langgraph.types import Command, StateSnapshot
 
@@ -12,12 +13,12 @@ from bot.engine.langgraph_patches import node_is_gone
 from bot.engine.nodes.pool import Pool
 from bot.engine.nodes.running import Given, run_here
 from bot.engine.position import Breakpoint
-from bot.engine.run import outcomes
+from bot.engine.run import changing, outcomes
 from bot.engine.run.outcomes import Outcome
 from bot.engine.threads import FROM_THE_START
 from bot.store.tables import Question, Thread
 from flows.kit import Stuck
-from flows.text import Text, _, join
+from flows.text import Refusal, Text, _, join
 
 
 class Invoker:
@@ -53,6 +54,14 @@ class Invoker:
             to_pass = {stop.key for stop in stops}
             if to_pass - self._decided.keys():
                 return self._waiting(state, stops)
+            if stop := next(filter(self._change_for, stops), None):
+                try:
+                    change = changing.checked(flow, stop, self._change_for(stop))
+                except Refusal as refusal:
+                    return outcomes.AskAgain(self._decided[stop.key], refusal.text)
+                await changing.apply(flow, stop, change)
+                state = await position.latest(flow, thread)
+                continue
             pending = [interrupt.id for interrupt in state.interrupts]
             answer = next((key for key in pending if key in self._decided and key not in self._used), None)
             if self._at_rest and answer:
@@ -68,6 +77,10 @@ class Invoker:
                 raise Stuck(_("Its graph stopped again at a question that was already answered."))
             self._used |= to_pass
 
+    def _change_for(self, stop: Breakpoint) -> dict[str, Any]:
+        answer = self._decided[stop.key].decided["value"]
+        return answer if stop.level and isinstance(answer, dict) else {}
+
     def _waiting(self, state: StateSnapshot, stops: list[Breakpoint]) -> Outcome:
         """A changed question is asked once more. Beyond that, more cards would help nobody."""
         new = {interrupt.id for interrupt in state.interrupts} - self._carded
@@ -79,7 +92,7 @@ class Invoker:
                     join([outcomes.has_changed(change.keys), self._how_to_allow(key, change.keys)], " ")
                 )
         changed = {key: change.keys for key, change in changes.items()}
-        return outcomes.Waiting(self._flow, state, stops, self._at_rest, changed)
+        return outcomes.Waiting(self._flow, state, stops, self._at_rest, changed, self._watch.places)
 
     def _how_to_allow(self, question: str, keys: list[str]) -> Text:
         payload, _answers = self._watch.asked[question]

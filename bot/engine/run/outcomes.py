@@ -12,7 +12,7 @@ from bot.durations import HOUR_S
 from bot.engine import outbox, position, threads
 from bot.engine.approvals import prompts, questions
 from bot.engine.core import Completion, Flow, Tx
-from bot.engine.custom import binding
+from bot.engine.custom import binding, descriptions
 from bot.settings import Settings
 from bot.store import tables
 from bot.store.shapes import Stop
@@ -78,6 +78,7 @@ class Waiting:
     breakpoints: list[position.Breakpoint]
     at_rest: bool
     changed: Mapping[str, Sequence[str]]  # by interrupt id, the keys in which it differs from an answered one
+    places: Mapping[str, list[str]]  # by interrupt id, of those that were raised in this turn
 
     def __call__(self, tx: Tx, thread: Thread) -> None:
         if thread.position == threads.FROM_THE_START and thread.due_at is not None:
@@ -101,11 +102,14 @@ class Waiting:
 
         for stop in self.breakpoints:
             if stop.key not in known:
-                ask(stop.key, prompts.go_ahead(tx, flow, thread, stop.title, stop.values))
+                ask(stop.key, prompts.at_breakpoint(tx, flow, thread, stop.title, stop.values, stop.node))
         for key, pending in {pending.id: pending for pending in self.state.interrupts}.items():
             if key not in known:
                 shown = binding.fingerprints(pending.value) if flow.is_custom else {}
-                ask(key, {**prompts.prompt_for(tx, flow, thread, pending, values), "shown": shown})
+                place = self.places.get(key) or (last[key].prompt.get("place", []) if key in last else [])
+                node = descriptions.for_interrupt(flow, place) if flow.nodes else None
+                prompt = prompts.prompt_for(tx, flow, thread, pending, values, node)
+                ask(key, {**prompt, "shown": shown, "place": place})
 
 
 def has_changed(keys: Sequence[str]) -> Text:

@@ -228,6 +228,8 @@ def route(checkpoint: Checkpoint) -> Text:
     came = _names(checkpoint.ran or [START])
     if checkpoint.source in ("update", "fork"):
         came = _("🔀 branch {number}", number=checkpoint.branch)
+    elif checkpoint.source == "answer":
+        came = _("✏️ changed by the answer")
     return join([came, _names(checkpoint.next) if checkpoint.next else _("end")], " → ")
 
 
