@@ -20,7 +20,6 @@ def run() -> None:
     from bot.settings import Settings
 
     settings = Settings.load()
-    logs.set_up()
 
     async def serve() -> None:
         task = asyncio.current_task()
@@ -35,15 +34,14 @@ def run() -> None:
                 await asyncio.Future()
 
     status = 1
-    try:
-        asyncio.new_event_loop().run_until_complete(serve())
-        status = 0
-    except SetupError as error:
-        print(f"signoff: {error}", file=sys.stderr)
-    except Exception:
-        logging.getLogger(__name__).exception("stopped by a fault")
-    sys.stdout.flush()
-    sys.stderr.flush()
+    with logs.masked():
+        try:
+            asyncio.new_event_loop().run_until_complete(serve())
+            status = 0
+        except SetupError as error:
+            print(f"signoff: {error}", file=sys.__stderr__, flush=True)
+        except Exception:
+            logging.getLogger(__name__).exception("stopped by a fault")
     # A normal exit would wait for any node that is still running. It goes on at the next start.
     os._exit(status)
 
@@ -57,7 +55,7 @@ def demo(
     """Try the bot in a browser, with no token or settings."""
     from bot.demo.main import run_demo
 
-    logs.set_up()
+    logs.send_to(logging.StreamHandler())
     logging.getLogger("bot").setLevel(logging.ERROR)
     asyncio.run(run_demo(port))
 

@@ -4,6 +4,8 @@ import importlib
 import importlib.util
 import logging
 import sys
+import sysconfig
+import traceback
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -37,8 +39,14 @@ def load_flows(config: Config) -> list[Flow]:
             if isinstance(source, StateGraph):
                 source = source.compile()
         except (Exception, SystemExit) as error:
-            cause = f"{type(error).__name__}: {error}".partition("\n")[0]
-            raise SetupError(f"flows.{name}.graph: can't load {entry.graph}: {cause}") from None
+            cause = (
+                f"{type(error).__name__}: {error.msg if isinstance(error, SyntaxError) else error}".partition(
+                    "\n"
+                )[0]
+            )
+            raise SetupError(
+                f"flows.{name}.graph: can't load {entry.graph}: {cause}{_place(error)}"
+            ) from error
         finally:  # a logging.basicConfig() in it would reveal the token and people's words
             root.handlers[:] = handlers
             root.setLevel(level)
@@ -59,6 +67,21 @@ def load_flows(config: Config) -> list[Flow]:
         descriptions.check(flow)
         flows.append(flow)
     return flows
+
+
+def _place(error: BaseException) -> str:
+    """The last line of the user's own code on the way to it."""
+    if isinstance(error, SyntaxError) and error.filename:
+        return f" ({error.filename}, line {error.lineno})"
+    libraries = (
+        *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")),
+        str(Path(__file__).parents[2]),
+        "<frozen",
+    )
+    for frame in reversed(traceback.extract_tb(error.__traceback__)):
+        if not frame.filename.startswith(libraries):
+            return f" ({frame.filename}, line {frame.lineno})"
+    return ""
 
 
 def _context(name: str, graph: Graph, given: dict[str, Any]) -> Any:

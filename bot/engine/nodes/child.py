@@ -18,14 +18,13 @@ from pathlib import Path
 import langsmith
 from langchain_core.runnables import RunnableConfig
 
-from bot import logs
 from bot.engine import langgraph_patches
 from bot.engine.custom.binding import Watch
 from bot.engine.custom.flow import CustomFlow
 from bot.engine.custom.loading import load_flows
 from bot.engine.langgraph_patches import NodeRun, node_guard, watcher
 from bot.engine.node_threads import calls_returned, new_node_loop, node_calls, run_for_ever
-from bot.engine.nodes import forks, limits, running, wire
+from bot.engine.nodes import forks, limits, output, running, wire
 from bot.engine.nodes.failures import failure_of
 from bot.engine.nodes.relay import RelayCheckpointer
 from bot.engine.position import attach_checkpointer, outline
@@ -40,7 +39,8 @@ def main() -> None:
     forks.serve(requests, live)
 
 
-def live(connection: socket.socket) -> None:
+def live(connection: socket.socket, printed: socket.socket) -> None:
+    output.send_to(printed)
     link = Link(connection)
     link.send(wire.Born(os.getpid()))
     setup = link.receive()
@@ -49,8 +49,6 @@ def live(connection: socket.socket) -> None:
     os.environ.clear()
     os.environ.update(setup.environment)
     sys.path[:] = setup.path
-    logs.set_up()
-    logging.getLogger("bot").setLevel(setup.log_level)
     langgraph_patches.apply()
     langsmith.configure(enabled=False)
     os.nice(10)  # a node that spins must leave the processor to payments
@@ -170,7 +168,10 @@ class Child:
                     case wire.Reply(call, result):
                         self._link.calls.pop(call).set_result(result)
         finally:
-            forks.kill(os.getpid())
+            self._end()
+
+    def _end(self) -> None:
+        forks.kill(os.getpid())
 
     def _start(self, invoke: wire.Invoke) -> None:
         self._tasks.add(task := self._loop.create_task(self._do(invoke)))

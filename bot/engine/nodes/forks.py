@@ -18,6 +18,8 @@ from typing import NoReturn
 PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; import {}; bot.engine.nodes.child.main()"
 IF_USED = ("langchain.agents",)  # slow to import, and safe to fork
 
+type Work = Callable[[socket.socket, socket.socket], None]
+
 
 class ForkServer:
     """The bot's end."""
@@ -35,12 +37,13 @@ class ForkServer:
                 self._process = subprocess.Popen(command, stdin=theirs.fileno(), start_new_session=True)
         return self._requests
 
-    def fork(self) -> socket.socket:
-        """Returns a connection to the new process."""
+    def fork(self) -> tuple[socket.socket, socket.socket]:
+        """Returns a connection to the new process, and one for its output."""
         ours, theirs = socket.socketpair()
-        with theirs:
-            socket.send_fds(self.start(), [b"+"], [theirs.fileno()])
-        return ours
+        output, their_output = socket.socketpair()
+        with theirs, their_output:
+            socket.send_fds(self.start(), [b"+"], [theirs.fileno(), their_output.fileno()])
+        return ours, output
 
 
 SERVER = ForkServer()
@@ -52,7 +55,7 @@ def kill(pid: int) -> None:
         os.killpg(pid, signal.SIGKILL)
 
 
-def serve(requests: socket.socket, work: Callable[[socket.socket], None]) -> NoReturn:
+def serve(requests: socket.socket, work: Work) -> NoReturn:
     children: set[int] = set()
 
     def reap(*_signal: object) -> None:
@@ -65,11 +68,14 @@ def serve(requests: socket.socket, work: Callable[[socket.socket], None]) -> NoR
     signal.signal(signal.SIGCHLD, reap)
     gc.freeze()  # or a collection in a child would copy every page
     try:
-        while descriptors := socket.recv_fds(requests, 1, 1)[1]:
-            with socket.socket(fileno=descriptors[0]) as connection:
+        while descriptors := socket.recv_fds(requests, 1, 2)[1]:
+            with (
+                socket.socket(fileno=descriptors[0]) as connection,
+                socket.socket(fileno=descriptors[1]) as output,
+            ):
                 if not (pid := os.fork()):
                     requests.close()
-                    _be_child(connection, work)
+                    _be_child(connection, output, work)
             children.add(pid)
             reap()
     finally:
@@ -78,12 +84,12 @@ def serve(requests: socket.socket, work: Callable[[socket.socket], None]) -> NoR
     os._exit(0)
 
 
-def _be_child(connection: socket.socket, work: Callable[[socket.socket], None]) -> None:
+def _be_child(connection: socket.socket, output: socket.socket, work: Work) -> None:
     try:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         os.setsid()
         connection.set_inheritable(False)
-        work(connection)
+        work(connection, output)
     except BaseException as error:
         traceback.print_tb(error.__traceback__)  # without its text, which may quote anything
     finally:

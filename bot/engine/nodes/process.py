@@ -17,7 +17,7 @@ from bot.config import Config
 from bot.engine.core import Flow, Run
 from bot.engine.custom.binding import Watch
 from bot.engine.langgraph_patches import VERBATIM
-from bot.engine.nodes import forks, limits, relay, wire
+from bot.engine.nodes import forks, limits, output, relay, wire
 from bot.engine.nodes.running import Given, GraphOverLimit, check_may_go_on
 from bot.engine.position import config_for, outline
 from bot.store.transaction import current_claim
@@ -76,9 +76,9 @@ class FlowProcess:
         self._pid: int | None = None
         self._silent_since: float | None = None  # None while the bot is busy with what it last said
         self._is_killed = False
-        level = logging.getLogger("bot").getEffectiveLevel()
+        self._relaying: asyncio.Task[None] | None = None
         self._send(
-            wire.Setup(flow.name, outline(flow.graph), config, os.getcwd(), sys.path, dict(os.environ), level)
+            wire.Setup(flow.name, outline(flow.graph), config, os.getcwd(), sys.path, dict(os.environ))
         )
         self._life = asyncio.create_task(self._live())
 
@@ -99,13 +99,18 @@ class FlowProcess:
         if not self._pid:
             self._life.cancel()  # it will find its connection closed
         await asyncio.wait([self._life])
+        if self._relaying:
+            await asyncio.wait([self._relaying], timeout=output.BURST_S)
+            self._relaying.cancel()  # a program that a node started may have outlived it
 
     def _send(self, message: wire.Setup | wire.Invoke | wire.Reply) -> None:
         self._outgoing.put_nowait(wire.frame(message))
 
     async def _live(self) -> None:
         try:
-            reader, writer = await asyncio.open_unix_connection(sock=forks.SERVER.fork())
+            connection, printed = forks.SERVER.fork()
+            self._relaying = asyncio.create_task(output.relay(self._flow, printed))
+            reader, writer = await asyncio.open_unix_connection(sock=connection)
             helpers = [asyncio.create_task(self._write(writer)), asyncio.create_task(self._watch())]
             try:
                 # The connection ends when the process's last thread has.

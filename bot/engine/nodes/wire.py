@@ -34,7 +34,6 @@ class Setup(NamedTuple):
     folder: str
     path: list[str]
     environment: dict[str, str]
-    log_level: int
 
 
 class Invoke(NamedTuple):
