@@ -70,6 +70,7 @@ def test_a_ksef_invoice_gives_all_that_a_polish_transfer_needs():
         net="1000.00",
         vat="230.00",
         split_payment=True,
+        in_ksef=True,
     )
 
 

@@ -99,18 +99,10 @@ def revise(payment: Payment, changes: Mapping[str, str], today: date) -> Payment
         raise Refusal(
             _("A payment has no {key}. It has: {names}.", key=excerpt(key), names=join(LABELS, ", "))
         )
-    currency = payment["currency"]
-    if "currency" in changes:
-        if len(named := currencies_named(changes["currency"].strip())) != 1:
-            raise unknown_currency(changes["currency"])
-        currency = named[0]
     if "amount" in changes:
-        parts = written(changes["amount"])
-        if "currency" in changes:
-            parts = parts._replace(units=(*parts.units, currency))
-        amount = only_reading(parts, currency)
+        amount = amount_in(changes, payment["currency"])
     else:
-        amount = payable(Decimal(payment["amount"]), currency)
+        amount = payable(Decimal(payment["amount"]), currency_in(changes, payment["currency"]))
     revised = payment.copy()
     revised.pop("typed_payee", None)
     revised["amount"], revised["currency"] = amount
@@ -119,6 +111,19 @@ def revise(payment: Payment, changes: Mapping[str, str], today: date) -> Payment
     revised["title"] = clean(changes.get("title", payment["title"]), "title")
     typed = dict.fromkeys(_outdated(payment, revised), "") | {**changes}
     return with_fields(revised, {name: typed[name] for name in OPTIONAL if name in typed}, today)
+
+
+def currency_in(typed: Mapping[str, str], usual: str) -> str:
+    if len(named := currencies_named(typed.get("currency", usual).strip())) != 1:
+        raise unknown_currency(typed["currency"])
+    return named[0]
+
+
+def amount_in(typed: Mapping[str, str], usual_currency: str) -> Amount:
+    parts, currency = written(typed["amount"]), currency_in(typed, usual_currency)
+    if "currency" in typed:
+        parts = parts._replace(units=(*parts.units, currency))
+    return only_reading(parts, currency)
 
 
 def _outdated(before: Payment, after: Payment) -> Iterator[str]:

@@ -1,72 +1,8 @@
-"""Reading an invoice: KSeF, UBL or CII, a PDF with or without one of them inside, or a picture."""
+"""Reading invoices. The reader's libraries are large, so only a process that calls it loads them."""
 
-from dataclasses import replace
-
-from flows import ocr, pages
 from flows.bounds import Limits
-from flows.payment.reading.invoices import elements
-from flows.payment.reading.invoices.codes import read_codes
-from flows.payment.reading.invoices.comparing import combined
-from flows.payment.reading.invoices.en16931 import CII, UBL, read_en16931
-from flows.payment.reading.invoices.invoice import Invoice
-from flows.payment.reading.invoices.ksef import read_ksef
-from flows.payment.reading.invoices.layout import Layout
-from flows.payment.reading.invoices.page import read_layout
-from flows.text import Refusal, _
+lazy from flows.payment.reading.invoices.reader import MAX_FILE_MB, read_invoice
 
-MAX_FILE_MB = 50
+__all__ = ["LIMITS", "MAX_FILE_MB", "read_invoice"]
+
 LIMITS = Limits(time_s=180, memory_mb=1000)  # a photo of 64 megapixels takes 700
-
-
-def read_invoice(data: bytes) -> Invoice:
-    """Refuses what is no invoice. Call it under LIMITS, in a process that can be killed."""
-    if not data:
-        raise Refusal(_("This file is empty. Save it again and retry."))
-    if len(data) > MAX_FILE_MB << 20:
-        raise Refusal(_("This file is over {limit} MB. Split it into smaller ones.", limit=MAX_FILE_MB))
-    if elements.is_xml(data):
-        if found := _from_xml(data):
-            return combined([found], [], None, scanned=False)
-        raise _no_invoice()
-    if pages.is_picture(data) or pages.is_pdf(data):
-        return _from_pages(data)
-    raise Refusal(_("I can't read this as an invoice. Use a PDF, an XML file, or a JPEG or PNG picture."))
-
-
-def _from_xml(data: bytes) -> Invoice | None:
-    root = elements.parse(data)
-    # Peppol delivers an invoice in an envelope.
-    for document in list(root) if root.tag == "StandardBusinessDocument" else [root]:
-        match document.tag:
-            case "Faktura":
-                return read_ksef(document)
-            case "Invoice" | "CreditNote":
-                return read_en16931(document, UBL)
-            case "CrossIndustryInvoice":
-                return read_en16931(document, CII)
-    return None
-
-
-def _from_pages(data: bytes) -> Invoice:
-    xml: list[Invoice] = []
-    codes, notes, layout = [], [], Layout()
-    for attachment in () if pages.is_picture(data) else pages.attachments(data):
-        try:
-            xml += filter(None, [_from_xml(attachment)])
-        except Refusal:
-            notes = [_("I couldn't read the XML inside this PDF, and left it out.")]
-    for page in pages.read_pages(data):
-        layout.add(page)
-        codes += read_codes(page.original)
-    shown = read_layout(layout)
-    unread = layout.scanned and not ocr.installed()
-    if not (xml or shown.is_invoice or (codes and not shown.is_other_document)):
-        raise ocr.missing() if unread else _no_invoice()
-    if unread:
-        notes.append(_("I didn't read the text of a photo or scan here: Tesseract isn't installed."))
-    invoice = combined(xml, codes, shown, layout.scanned)
-    return replace(invoice, notes=(*invoice.notes, *notes))
-
-
-def _no_invoice() -> Refusal:
-    return Refusal(_("I found no invoice in this file. Check that it is the right one."))

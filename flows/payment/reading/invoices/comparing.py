@@ -5,9 +5,9 @@ from dataclasses import replace
 from decimal import Decimal
 
 from flows.payment.accounts import iban_or_none
-from flows.payment.reading.invoices.invoice import Disagreement, Invoice, Source, only
+from flows.payment.reading.invoices.invoice import Disagreement, Invoice, Source, only, several_accounts
 from flows.payment.reading.invoices.page import Shown
-from flows.text import Text, _, join
+from flows.text import Text, _
 
 Offers = list[tuple[Source, tuple[str, ...]]]  # the accounts that each source gives
 
@@ -103,7 +103,7 @@ def _notes_on_account(invoice: Invoice, unseen: bool) -> Iterator[Text]:
     if any(dispute.field == "account" for dispute in invoice.disagreements):
         return
     if len(invoice.accounts) > 1:
-        yield _("The invoice gives several accounts: {accounts}.", accounts=join(invoice.accounts[:10], ", "))
+        yield several_accounts(invoice.accounts)
     elif invoice.accounts and not invoice.account:
         yield _("The account reads {account}, which is no valid IBAN.", account=invoice.accounts[0])
     elif unseen:

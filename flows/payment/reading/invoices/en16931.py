@@ -8,6 +8,7 @@ from flows.payment.reading.invoices import elements as xml
 from flows.payment.reading.invoices.invoice import (
     Address,
     Invoice,
+    Item,
     Reason,
     charged_to_a_card,
     distinct_accounts,
@@ -38,6 +39,8 @@ class Syntax(NamedTuple):
     payee: str
     seller: str
     buyer: str
+    items: tuple[str, ...]
+    item: tuple[str, str, str]  # within each
     # Within a party:
     names: tuple[str, ...]
     tax_id: str
@@ -59,6 +62,8 @@ UBL = Syntax(
     payee="PayeeParty",
     seller="AccountingSupplierParty/Party",
     buyer="AccountingCustomerParty/Party",
+    items=("InvoiceLine", "CreditNoteLine"),
+    item=("Item/Name", "InvoicedQuantity", "LineExtensionAmount"),
     names=("PartyLegalEntity/RegistrationName", "PartyName/Name"),
     tax_id="PartyTaxScheme/TaxScheme[ID='VAT']/../CompanyID",
     address=(
@@ -93,6 +98,12 @@ CII = Syntax(
     payee=f"{_SETTLEMENT}/PayeeTradeParty",
     seller=f"{_AGREEMENT}/SellerTradeParty",
     buyer=f"{_AGREEMENT}/BuyerTradeParty",
+    items=("SupplyChainTradeTransaction/IncludedSupplyChainTradeLineItem",),
+    item=(
+        "SpecifiedTradeProduct/Name",
+        "SpecifiedLineTradeDelivery/BilledQuantity",
+        "SpecifiedLineTradeSettlement/SpecifiedTradeSettlementLineMonetarySummation/LineTotalAmount",
+    ),
     names=("Name",),
     tax_id="SpecifiedTaxRegistration/ID[@schemeID='VA']",
     address=(
@@ -142,6 +153,11 @@ def read_en16931(root: Element, at: Syntax) -> Invoice:
         net=spelt(xml.number(root, at.net), currency),
         # The tax may be given a second time, in the seller's own currency.
         vat=spelt(xml.number(root, f"{at.vat}[@currencyID='{currency}']"), currency),
+        items=tuple(
+            Item(*(xml.text(row, path) for path in at.item))
+            for rows in at.items
+            for row in root.iterfind(rows)
+        ),
         notes=tuple(notes),
     )
 

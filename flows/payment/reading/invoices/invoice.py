@@ -15,6 +15,7 @@ from flows.text import Refusal, Text, _, join, plain
 Reason = Literal["credit note", "direct debit", "paid", "negative amount", "zero amount"]
 Source = Literal["xml", "code", "page"]
 
+MAX_ACCOUNTS = 10  # that are shown
 MAX_NAME_LENGTH = 512  # of FA(3); a bank takes fewer
 
 
@@ -23,6 +24,12 @@ class Address(NamedTuple):
     postcode: str | None
     town: str | None
     country: str | None
+
+
+class Item(NamedTuple):
+    name: str | None
+    quantity: str | None
+    amount: str | None
 
 
 class Disagreement(NamedTuple):
@@ -61,6 +68,8 @@ class Invoice:
     vat: str | None = None
     split_payment: bool = False
     ksef_number: str | None = None
+    in_ksef: bool = False  # so it has a KSeF number, though its XML never says which
+    items: tuple[Item, ...] = ()  # of an XML file
     disagreements: tuple[Disagreement, ...] = ()
     notes: tuple[Text, ...] = ()  # what its reader should know before paying
 
@@ -107,12 +116,16 @@ def distinct_accounts(texts: Iterable[str | None]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(iban_or_none(text) or text for text in compact if text))
 
 
+def several_accounts(accounts: tuple[str, ...]) -> Text:
+    return _("The invoice gives several accounts: {accounts}.", accounts=join(accounts[:MAX_ACCOUNTS], ", "))
+
+
 def self_billed() -> Text:
     return _("This invoice is self-billed: its buyer issued it. Pay it only if you are the buyer.")
 
 
 def charged_to_a_card() -> Text:
-    return _("This invoice says that it is charged to a card. Check that it isn't paid twice.")
+    return _("This invoice says that it is charged to a card. Check that the money isn't sent twice.")
 
 
 def in_instalments() -> Text:

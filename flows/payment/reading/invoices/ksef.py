@@ -9,6 +9,7 @@ from flows.payment.reading.invoices import elements as xml
 from flows.payment.reading.invoices.invoice import (
     Address,
     Invoice,
+    Item,
     Reason,
     distinct_accounts,
     in_instalments,
@@ -51,6 +52,11 @@ def read_ksef(root: Element) -> Invoice:
         net=spelt(_sum(root, r"P_13_[0-9_]+"), currency),
         vat=spelt(_sum(root, r"P_14_[0-9]"), currency),  # a W after it marks the same tax in złoty
         split_payment=xml.text(root, "Fa/Adnotacje/P_18A") == "1",
+        in_ksef=True,
+        items=tuple(
+            Item(xml.text(row, "P_7"), xml.text(row, "P_8B"), xml.text(row, "P_11", "P_11A"))
+            for row in root.iterfind("Fa/FaWiersz")
+        ),
         notes=tuple(_notes(root)),
     )
 
@@ -115,4 +121,4 @@ def _notes(root: Element) -> Iterator[Text]:
     if xml.text(root, "Fa/Adnotacje/P_17") == "1":
         yield self_billed()
     if xml.text(root, "Fa/RodzajFaktury") == "ZAL":
-        yield _("This invoice is for an advance, which is often paid before it is issued. Check that first.")
+        yield _("This invoice is for an advance, which is often sent before it is issued. Check that first.")

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -59,6 +59,14 @@ class Layout:
             self.cells += line
         self.pages += 1
         self.scanned |= page.scanned
+
+    def extend(self, other: Layout) -> None:
+        for line in other.lines:
+            moved = [replace(cell, line=len(self.lines), page=self.pages + cell.page) for cell in line]
+            self.lines.append(moved)
+            self.cells += moved
+        self.pages += other.pages
+        self.scanned |= other.scanned
 
     def _cell(self, run: list[Word], page: Page) -> Cell:
         text = unicodedata.normalize("NFKC", " ".join(word.text for word in run))[:MAX_CELL_LENGTH]

@@ -240,4 +240,4 @@ def _notes(keys: list[str], title: Cell | None) -> Iterator[Text]:
     if any(map(wording.says_card_is_charged, keys)):
         yield charged_to_a_card()
     if title and wording.PRO_FORMA.search(title.key):
-        yield _("This is a pro forma. The invoice that follows it must not be paid again.")
+        yield _("This is a pro forma. Don't pay the invoice that follows it as well.")
