@@ -6,6 +6,7 @@ import json
 import os
 import re
 import tomllib
+from collections.abc import Callable
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -29,7 +30,12 @@ from pydantic import (
 from bot.durations import DAY_S, Duration, PositiveDuration
 from bot.problems import SetupError, first_problem, place
 from bot.quorum import can_fill
+from flows.payment.accounts import is_iban, parse_account
+from flows.payment.bank.letters import bank_address, bank_text
+from flows.payment.bank.payers import Address, Format, Payer
+from flows.payment.names import clean
 from flows.pseudonymize.spans import Rules
+from flows.text import Refusal
 
 ENV_FILE = Path(".env")
 TEXT = "$text"  # in a template, stands for the typed words
@@ -49,6 +55,29 @@ def _unambiguous(amount: object) -> object:
     return amount
 
 
+def _for_banks(read: Callable[..., str], *arguments: str) -> AfterValidator:
+    def validate(text: str) -> str:
+        try:
+            return read(text, *arguments)
+        except Refusal as refusal:
+            raise ValueError(str(refusal)) from None
+
+    return AfterValidator(validate)
+
+
+def _iban(text: str) -> str:
+    if not is_iban(account := parse_account(text)):
+        raise ValueError("must be an IBAN")
+    return account
+
+
+def _payer_name(name: str) -> str:
+    bank_text(name, "payee", polish=False)
+    return clean(name, "payee")
+
+
+Iban = Annotated[str, _for_banks(_iban)]
+PayerName = Annotated[str, _for_banks(_payer_name)]
 Currency = Annotated[str, AfterValidator(_currency)]
 Amount = Annotated[Decimal, Field(ge=0, lt=10**14), BeforeValidator(_unambiguous)]
 
@@ -80,7 +109,48 @@ class Category(Section):
     steps: list[Step] = Field(min_length=1)
 
 
+class PostalAddress(Section):
+    street: Annotated[str, _for_banks(bank_address, "street")] = ""
+    number: Annotated[str, _for_banks(bank_address, "number")] = Field("", coerce_numbers_to_str=True)
+    postcode: Annotated[str, _for_banks(bank_address, "postcode")] = ""
+    town: Annotated[str, Field(pattern=r"\S"), _for_banks(bank_address, "town")]
+    country: Annotated[str, _for_banks(bank_address, "country")]
+
+
+class CompanyAccount(Section):
+    name: PayerName
+    iban: Iban
+    currencies: tuple[Currency, ...] = ()
+    format: Format = "pain.001.001.09"
+    address: PostalAddress | None = None
+
+    @property
+    def payer(self) -> Payer:
+        address = Address(**self.address.model_dump()) if self.address else None
+        currencies = self.currencies or (("PLN",) if self.format == "elixir" else ())
+        return Payer(self.name, self.iban, self.format, currencies, address)
+
+    @model_validator(mode="after")
+    def _check_elixir(self) -> Self:
+        if self.format == "elixir" and (set(self.currencies) - {"PLN"} or not self.iban.startswith("PL")):
+            raise ValueError("the format elixir is for PLN alone, from a Polish account")
+        return self
+
+
+def _one_for_each_currency(accounts: list[CompanyAccount]) -> list[CompanyAccount]:
+    """Beside an Elixir account, another may have PLN for transfers abroad."""
+    first: dict[tuple[str, bool], int] = {}
+    for number, account in enumerate(accounts, 1):
+        for currency in account.payer.currencies or ["every other currency"]:
+            if (earlier := first.setdefault((currency, account.format == "elixir"), number)) != number:
+                raise ValueError(
+                    f"accounts {earlier} and {number} both pay {currency}. Give each its own currencies"
+                )
+    return accounts
+
+
 class PaymentPolicy(Section):
+    accounts: Annotated[list[CompanyAccount], AfterValidator(_one_for_each_currency)] = []
     tiers: list[Tier] = []
     slice_window: Duration = 7 * DAY_S
     categories: dict[str, Category] = {}

@@ -58,6 +58,11 @@ def day(timestamp: float) -> Text:
     return moment(timestamp, "d MMM y")
 
 
+def calendar_day(iso_date: str) -> Text:
+    """A date such as "2027-02-01", which is the same in every zone."""
+    return {"$": "date", "date": iso_date}
+
+
 @dataclass(frozen=True)
 class Reader:
     """Turns a `Text` into a string for one language and time zone, as plain text or as HTML."""
@@ -90,6 +95,9 @@ class Reader:
                 return f"{self._number(part['amount'])} {self._escaped(part['currency'])}"
             case "moment":
                 return self._time(part["at"], part["pattern"])
+            case "date":
+                midnight = datetime.fromisoformat(part["date"]).replace(tzinfo=self.zone)
+                return self._time(midnight.timestamp(), "d MMM y")
         raise ValueError(f"unknown kind of text: {part['$']}")
 
     def _filled(self, template: str, text: Text) -> str:

@@ -29,7 +29,7 @@ ACME = "DE89370400440532013000"
 OTHER = "GB29NWBK60161331926819"
 POLISH = "PL61109010140000071219812874"
 PESEL = "44051401359"
-ENDING = re.compile(r"\b(paid|queued|done|rejected|declined|cancelled|expired)\b", re.IGNORECASE)
+ENDING = re.compile(r"\b(paid|queued|scheduled|done|rejected|declined|cancelled|expired)\b", re.IGNORECASE)
 PATIENCE_S = 40
 FLOWS = Path(__file__).with_name("graphs.py")
 ORDERS = '[flows.order]\ngraph = "flows.order:graph"\nguard_time_travel = true\n'
@@ -64,7 +64,7 @@ def free_port():
 
 def bank_files(office):
     sent = (m.file for admin in (office.ola, office.adam) for m in admin.inbox if m.file)
-    return [file.content for file in sent if file.name.endswith(".xml")]
+    return [file.content for file in sent if file.name.endswith((".xml", ".pli"))]
 
 
 class Person:

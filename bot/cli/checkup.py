@@ -45,7 +45,7 @@ class Checkup(Findings):
     async def run(self) -> None:
         self._check_env_file()
         config = self._check_config()
-        self._flows = load(self._settings, Config())[0]
+        self._flows = load(self._settings, (config or Config()).model_copy(update={"flows": {}}))[0]
         for flow in self._flows.values():
             flow.check_settings(self, self._settings)
         people = self._check_data(config)

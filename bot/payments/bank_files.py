@@ -1,8 +1,8 @@
-"""Moves queued payments into a bank file. The file and their move out of the queue commit together."""
+"""Moves waiting payments into bank files. The files and the payments' moves commit together."""
 
-import secrets
-from collections.abc import Callable
-from datetime import datetime
+import asyncio
+from collections.abc import Sequence
+from datetime import date, datetime
 from functools import partial
 from typing import NamedTuple
 
@@ -12,44 +12,46 @@ from bot.engine import outbox
 from bot.engine.core import Engine, Tx
 from bot.engine.processes import BANK
 from bot.payments import gate, grounds, ledger
-from bot.payments.moves import Cause
-from bot.payments.tables import BankFile, bank_files, payments
+from bot.payments.moves import Cause, chunks
+from bot.payments.setup import payers_of
+from bot.payments.tables import BankFile, bank_blocks, bank_files, payments
 from bot.store import files
 from bot.store.tables import threads
 from bot.store.transaction import Transaction
 from flows.payment import card
-from flows.payment.bank.pain import Version, write_pain
+from flows.payment.accounts import shortened
+from flows.payment.bank.runs import File, PaymentRun, write_file, write_run
 from flows.payment.ledger import Entry
-from flows.text import Refusal, Text, _, join
+from flows.text import Refusal, Text, _, calendar_day, join
 
-PAYMENT_LIMIT = 10_000
-REQUEST_LIMIT = 1000
-SMALL = 50  # payments in a file that is quick to write inside the transaction
-
-# A thread that has not ended is a moment from doing so.
-_READY = (
-    payments.c.state == "queued",
-    ~payments.c.held,
-    threads.c.id == payments.c.thread_id,
-    threads.c.state == "ended",
-)
+SMALL = 50  # payments that aren't worth a worker process
+NAMED = 5
 
 
 class Plan(NamedTuple):
-    number: int
+    until: date | None
     entries: list[Entry]
     created: datetime
-    payer: tuple[str, str]
-    version: Version
-    data: bytes = b""
+    run: PaymentRun
 
 
-def _ready(tx: Tx) -> list[ColumnElement[bool]]:
-    return [*_READY, payments.c.let_through] if tx.fact("paused") else [*_READY]
+class Made(NamedTuple):
+    file: BankFile
+    remarks: list[Text]
 
 
-def waiting(tx: Tx) -> int:
-    return tx.count(*_READY)
+def _due(tx: Tx, until: date | None) -> list[ColumnElement[bool]]:
+    # A thread that has not ended is a moment from doing so.
+    ended = (threads.c.id == payments.c.thread_id, threads.c.state == "ended")
+    return [payments.c.state == "queued", ~payments.c.held, *ended]
+
+
+def _ready(tx: Tx, until: date | None) -> list[ColumnElement[bool]]:
+    return [*_due(tx, until), *([payments.c.let_through] if tx.fact("paused") else [])]
+
+
+def waiting(tx: Tx, until: date | None) -> int:
+    return tx.count(*_due(tx, until))
 
 
 def latest(tx: Tx, count: int) -> list[BankFile]:
@@ -73,64 +75,61 @@ def next_number(tx: Transaction) -> int:
     return 1 + max(last, int(tx.fact("last_bank_file", 0)))  # a recovery skips the numbers that it lost
 
 
-def _plan(tx: Tx, *among: ColumnElement[bool]) -> Plan | None:
-    """The oldest requests, each of them whole."""
-    ready = [*_ready(tx), *among]
-    sizes = select(threads.c.id, func.count()).where(*ready).group_by(threads.c.id, threads.c.number)
-    thread_ids, room = [], PAYMENT_LIMIT
-    for thread_id, size in tx.rows(sizes.order_by(threads.c.number).limit(REQUEST_LIMIT)):
-        if (room := room - size) >= 0:
-            thread_ids.append(thread_id)
-    if not thread_ids:
-        return None
-    if not (tx.settings.payer_name and tx.settings.payer_iban):
+def _oldest_first(tx: Tx, until: date | None) -> list[Entry]:
+    return tx.select(
+        payments, select(payments).where(*_ready(tx, until)).order_by(threads.c.number, payments.c.row)
+    )
+
+
+async def prepare(engine: Engine, until: date | None) -> Plan:
+    """Writes the files outside any transaction, so that nobody's tap waits for them."""
+    entries, number, now = await engine.read(lambda tx: (_oldest_first(tx, until), next_number(tx), tx.now))
+    payers, created = (
+        payers_of(engine.settings, engine.config),
+        datetime.fromtimestamp(now, engine.settings.timezone),
+    )
+    if entries and not payers:
         raise Refusal(
             _("A bank file needs the settings PAYER_NAME and PAYER_IBAN. The payments stay in the queue.")
         )
-    chosen = select(payments).where(*ready, threads.c.id.in_(thread_ids))
-    return Plan(
-        next_number(tx),
-        tx.select(payments, chosen.order_by(threads.c.number, payments.c.row)),
-        datetime.fromtimestamp(tx.now, tx.settings.timezone),
-        (tx.settings.payer_name, tx.settings.payer_iban),
-        tx.settings.bank_file_version,
-    )
+    write = partial(write_run, entries, payers, number, created)
+    run = await (engine.processes.run(write, lane=BANK) if entries[SMALL:] else asyncio.to_thread(write))
+    return Plan(until, entries, created, run)
 
 
-def _writer(plan: Plan) -> Callable[[], bytes]:
-    """Made of nothing from this module, whose imports would cost a worker process a second."""
-    return partial(
-        write_pain,
-        {entry.reference: entry.payment for entry in plan.entries},
-        # Banks refuse a repeated id, and a restored backup can repeat the number.
-        message_id=f"SIGNOFF-{plan.number}-{secrets.token_hex(5).upper()}",
-        created=plan.created,
-        payer_name=plan.payer[0],
-        payer_iban=plan.payer[1],
-        version=plan.version,
-    )
+def make(tx: Tx, plan: Plan, admin_id: int) -> list[Made]:
+    """Leaves out what has changed since the plan was made, or has lost its grounds."""
+    seen = {entry.reference: entry.version for entry in plan.entries}
+    planned = [transfer.reference for file in plan.run.files for transfer in file.transfers]
+    ready = _ready(tx, plan.until)
+    entries = [
+        entry
+        for chunk in chunks(planned)
+        for entry in ledger.where(tx, payments.c.reference.in_(chunk), *ready)
+        if entry.version == seen[entry.reference]
+    ]
+    if plan.run.files[1:]:  # a batch that goes back to its approvers must be in none of them
+        entries = gate.vet(tx, entries)
+    return [made for file in plan.run.files if (made := _file(tx, file, entries, plan.created, admin_id))]
 
 
-async def write_ahead(engine: Engine) -> Plan | None:
-    """Writes a large file outside any transaction, so that nobody's tap waits for it."""
-    if not (plan := await engine.read(_plan)) or len(plan.entries) <= SMALL:
+def _file(tx: Tx, file: File, entries: Sequence[Entry], created: datetime, admin_id: int) -> Made | None:
+    number, own = next_number(tx), {transfer.reference for transfer in file.transfers}
+    filed = Cause("filed", admin_id, instead=_("Put into bank file {number}", number=number))
+    passed = gate.release(tx, [e for e in entries if e.reference in own], "filed", filed, bank_file=number)
+    if not (references := {entry.reference for entry in passed}):
         return None
-    return plan._replace(data=await engine.processes.run(_writer(plan), lane=BANK))
-
-
-def make(tx: Tx, ahead: Plan | None, admin_id: int) -> BankFile | None:
-    """The new file, or None if nothing may go into one."""
-    among = [threads.c.id.in_({entry.thread_id for entry in ahead.entries})] if ahead else []
-    if not (plan := _plan(tx, *among)):
-        return None
-    filed = Cause("filed", admin_id, instead=_("Put into bank file {number}", number=plan.number))
-    if not (passed := gate.release(tx, plan.entries, "filed", filed, bank_file=plan.number)):
-        return None
-    written = ahead and (ahead.number, ahead.entries) == (plan.number, passed)
-    plan = ahead if ahead and written else plan._replace(entries=passed)
-    number, summary = plan.number, card.count_and_sums([entry.payment for entry in plan.entries])
-    file_id = files.save(tx, f"payments-{number}-{plan.created:%Y-%m-%d}.xml", plan.data or _writer(plan)())
+    if (number, references) != (file.number, own):
+        file = write_file(
+            number, file.payer, [t for t in file.transfers if t.reference in references], created
+        )
+    summary = card.count_and_sums([transfer.payment for transfer in file.transfers])
+    file_id = files.save(tx, file.name, file.data)
     tx.insert(bank_files, number=number, file_id=file_id, summary=summary, created_at=tx.now)
+    ids = {"message_id": file.message_id, "bank_file": number}
+    tx.insert_all(
+        bank_blocks, [{"block_id": name, "members": its, **ids} for name, its in file.blocks.items()]
+    )
     made = _(
         "🏦 {name} made bank file {number}: {summary}",
         name=tx.people.name(admin_id),
@@ -138,4 +137,19 @@ def make(tx: Tx, ahead: Plan | None, admin_id: int) -> BankFile | None:
         summary=summary,
     )
     outbox.tell(tx, tx.people.admins - {admin_id}, made)
-    return tx.get(bank_files, number=number)
+    return Made(tx.one(bank_files, number=number), _remarks(file))
+
+
+def _remarks(file: File) -> list[Text]:
+    first, *later = (calendar_day(day.isoformat()) for day in sorted({t.day for t in file.transfers}))
+    when = join([first, *later[-1:]], " – ")
+    remarks = [_("From {account}, to go out: {days}", account=shortened(file.payer.iban), days=when)]
+    if file.incomplete:
+        remarks.append(
+            _(
+                "⚠️ The bank may want more for {payments}, such as both parties' addresses. "
+                "With the company's account in signoff.toml, I ask for all of it.",
+                payments=join([*file.incomplete[:NAMED], "…" if file.incomplete[NAMED:] else None], ", "),
+            )
+        )
+    return remarks

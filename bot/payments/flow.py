@@ -6,6 +6,7 @@ from typing import Any
 from bot.config import Config
 from bot.engine import outbox, threads
 from bot.engine.core import Completion, Flow, Request, Run, Tx
+from bot.findings import Findings
 from bot.payments import categories, facts, gate, invoices, ledger, moves, register, repairs, setup, standing
 from bot.payments.completing import completed, today
 from bot.payments.recovery import PaymentRecovery
@@ -55,7 +56,8 @@ def request_for(
 class PaymentFlow(Flow):
     def __init__(self, settings: Settings, config: Config) -> None:
         super().__init__(name=NAME, source=graph.builder, on_record=True, restarts=True)
-        self._policy, self._rail = setup.policy_of(settings, config), setup.rail_for(settings)
+        self._config = config
+        self._policy, self._rail = setup.policy_of(settings, config), setup.rail_for(settings, config)
 
     progress = staticmethod(standing.progress)
     records = staticmethod(facts.invoice)
@@ -64,7 +66,6 @@ class PaymentFlow(Flow):
     approved = staticmethod(gate.grant)
     review = staticmethod(gate.review)
     digest = staticmethod(standing.digest)
-    check_settings = staticmethod(setup.check_settings)
     check_data = staticmethod(setup.check_data)
     forget = staticmethod(invoices.forget)
     recovery = staticmethod(PaymentRecovery)
@@ -158,6 +159,9 @@ class PaymentFlow(Flow):
     def policy(self, tx: Tx) -> dict[str, object]:
         limits = {"default_currency", "approval_threshold", "auto_pay_limit"}
         return {"payment": tx.config.payment.approvals} | tx.settings.model_dump(mode="json", include=limits)
+
+    def check_settings(self, findings: Findings, settings: Settings) -> None:
+        setup.check_settings(findings, settings, self._config)
 
     def caveat_for_approver(self, tx: Tx) -> Text | None:
         caveat = _("Until a group in signoff.toml names them, they sign payments only as a delegate.")

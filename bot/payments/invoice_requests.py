@@ -113,4 +113,4 @@ def _payment(tx: Tx, typed: dict[str, str], stated: Stated | None, problem: Text
             missing = _("I couldn't read {field} from the invoice. Give it as well.", field=name)
             raise BadField(join([problem, missing], " "), name)
     values["amount"] = beyond_doubt(Amount(values["amount"], values["currency"]))
-    return rail_for(tx.settings).fit(completed(tx, from_fields(values, usual, today(tx))))
+    return rail_for(tx.settings, tx.config).fit(completed(tx, from_fields(values, usual, today(tx))))

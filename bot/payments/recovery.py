@@ -71,7 +71,7 @@ class PaymentRecovery:
 
     def _count_as_tried(self, tx: Tx, entries: list[Entry], as_of: float) -> None:
         """Only a provider that must still remember their keys is asked again. The rest never go out."""
-        provider = rail_for(tx.settings).provider
+        provider = rail_for(tx.settings, tx.config).provider
         again = {e.reference for e in entries if provider and e.state == "cleared"} - self._sent
         moves.move(tx, [e for e in entries if e.state in UNSENT and e.reference not in again], "doubt")
         moves.move(

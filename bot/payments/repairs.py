@@ -34,7 +34,7 @@ def applies(word: Word, situation: str, thread: Thread) -> ColumnElement[bool]:
     """A button names the situation that it was made for, so that it does nothing in a later one."""
     match word, situation:
         case "byhand", "":
-            return and_(_state.in_(("queued", "by_hand")), ~payments.c.held, payments.c.row == 0)
+            return and_(_state.in_(("queued", "by_hand")), ~payments.c.held)
         case "went" | "stayed", "":
             return standing.in_doubt(thread)
         case "went", "bank":  # also one that was sent back to the queue, and had left after all
@@ -60,8 +60,8 @@ def button(word: Word, subject: object, situation: str = "", name: Part | None =
 def offer(tx: Tx, thread: Thread) -> tuple[Text | None, Keyboard]:
     """What is in doubt comes first, then what is with the bank, and then corrections."""
     check = _("Check with the provider or the bank whether the money left, and say which it was.")
-    own = payments.c.thread_id == thread.id
-    by_hand = [[button("byhand", thread.id)]] if tx.count(own, applies("byhand", "", thread)) else []
+    own, single = payments.c.thread_id == thread.id, payments.c.reference == thread.id
+    by_hand = [[button("byhand", thread.id)]] if tx.count(single, applies("byhand", "", thread)) else []
     with_the_bank = tx.count(own, WITH_THE_BANK)
     # Corrections come together: one that nobody needs stays for good, and mustn't hide another row's.
     for situations in (("",), ("bank",) if with_the_bank else ("bank", "said")):

@@ -28,6 +28,7 @@ def in_thread(tx: Tx, word: Word, reference: str, situation: str) -> list[Entry]
     thread = tx.one(tables.threads, id=first[0].thread_id)
     if thread.state == "running":
         raise Refusal(_("{thread} is running. Try again when it waits or has ended.", thread=thread.id))
+    named = payments.c.reference == reference if word == "byhand" else named
     if not (entries := ledger.where(tx, named, repairs.applies(word, situation, thread))):
         raise Refusal(join([NOT_NOW, where_now(first[0])]))
     return entries

@@ -71,7 +71,7 @@ def completion(tx: Tx, thread: Thread) -> Completion:
         return Completion(ending, details)
     reader = tx.people.reader(thread.requester_id)
     rows = card.row_list(
-        entries, _("Outcome"), lambda entry: join([STATES[entry.state], entry.note], ": "), reader
+        entries, reader, (_("Outcome"), lambda entry: join([STATES[entry.state], entry.note], ": "))
     )
     # News from the bank or a replay brings another list, and its name must tell it from the last.
     trail = tables.audit.c

@@ -17,6 +17,24 @@ class BankFile(NamedTuple):
     outdated: bool = False  # a payment in it is on its way again
 
 
+class Block(NamedTuple):
+    """A PmtInf of a pain.001 file. Some banks book it as one sum, and give only its id or the file's."""
+
+    block_id: Annotated[str, "key"]
+    message_id: Annotated[str, "indexed"]
+    bank_file: Annotated[int, "small"]
+    members: Annotated[list[str], "sealed"]  # references, as the file was made
+
+
+class Listing(NamedTuple):
+    """What the white list said of a NIP and an account. The audit trail keeps it for longer."""
+
+    day: Annotated[str, "key"]
+    pair_hash: Annotated[str, "key"]
+    is_listed: bool
+    request_id: Annotated[str, "sealed"]
+
+
 class SeenEntry(NamedTuple):
     """An entry of a statement that has had its effect."""
 
@@ -49,6 +67,8 @@ payments = table_of(
     Index("payments_by_amount", "account_hash", "amount_minor", "created_at"),
     Index("payments_by_payee", "payee_hash", "state", "account_hash"),
     Index("payments_by_requester", "requester_id", "automatic", "created_at"),
+    sparse("payments_dated_by_account", "account_hash", "pay_on", where="pay_on IS NOT NULL"),
+    sparse("payments_dated_by_requester", "requester_id", "pay_on", where="pay_on IS NOT NULL"),
     sparse("payments_by_bank_file", "bank_file"),
     sparse("payments_let_through", "thread_id", where="let_through"),
     sparse("payments_held", "thread_id", where="held"),
@@ -57,4 +77,6 @@ payees = table_of(Payee, "payees")
 marks = table_of(Mark, "invoice_marks")
 pages = table_of(Page, "invoice_pages")
 bank_files = table_of(BankFile, "bank_files")
+bank_blocks = table_of(Block, "bank_blocks")
+listings = table_of(Listing, "white_list")
 statement_entries = table_of(SeenEntry, "statement_entries")

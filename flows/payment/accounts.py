@@ -11,6 +11,9 @@ OTHER = "account:"
 MAX_OTHER_LENGTH = 100
 SEPARATOR = r"[\s\-‐-―]"
 
+# By the countries with which IBANs begin.
+_NEW_IN_SEPA = {"AL", "MD", "ME", "MK"}  # schwifty doesn't know that they have joined
+_SEPA_BEYOND_THE_EEA = _NEW_IN_SEPA | {"AD", "CH", "GB", "GG", "GI", "IM", "JE", "MC", "SM", "VA"}
 _IBAN_SHAPE = re.compile(r"[A-Z]{2}[0-9]{2}[A-Z0-9]+")
 
 
@@ -65,10 +68,19 @@ def bank_bic(account: str) -> str | None:
     return str(bic) if is_iban(account) and (bic := IBAN(account).bic) else None
 
 
+def in_eea(account: str) -> bool:
+    return in_sepa(account) and account[:2] not in _SEPA_BEYOND_THE_EEA
+
+
 def in_sepa(account: str) -> bool:
+    return is_iban(account) and _is_sepa_country(account[:2])
+
+
+@cache
+def _is_sepa_country(country: str) -> bool:
     from schwifty import IBAN
 
-    return is_iban(account) and IBAN(account).in_sepa_zone
+    return country in _NEW_IN_SEPA or IBAN(country, allow_invalid=True).in_sepa_zone
 
 
 @cache

@@ -8,6 +8,7 @@ from flows.payment.accounts import bank_name, spaced
 from flows.payment.checks import Findings, digest, sum_of
 from flows.payment.ledger import Entry, Sent
 from flows.payment.payment import ADDRESS, LABELS, SUMS, Payment, fields, totals
+from flows.payment.rails.base import Rail
 from flows.sheets import write_csv
 from flows.text import Reader, Text, _, day, join, money, plural
 
@@ -44,13 +45,13 @@ def title(by_row: Mapping[int, Payment]) -> Text:
     return payment_title(by_row[0]) if 0 in by_row else count_and_sums(by_row.values())
 
 
-def review(findings: Findings, policy_id: str, attachments: list[dict[str, str]]) -> Card:
+def review(findings: Findings, policy_id: str, attachments: list[dict[str, str]], rail: Rail) -> Card:
     first = findings.entries[0]
     row_warnings = _by_kind(findings) if first.row else list(findings.row_warnings[first.reference].values())
     details = (
         [_("Every row is in the file above.")]
         if first.row
-        else _details(first.payment, findings.last_payment)
+        else [*_details(first.payment, findings.last_payment), *rail.remarks(first)]
     )
     why = _("Why you are asked: {reason}", reason=findings.reason) if findings.reason else None
     return {
@@ -127,12 +128,18 @@ def cells(payment: Payment, names: Iterable[str]) -> list[Decimal | str]:
     ]
 
 
-def row_list(
-    entries: Sequence[Entry], last_header: Text, remark: Callable[[Entry], Text], reader: Reader
-) -> bytes:
-    """A batch as a spreadsheet, with one more column."""
+def row_list(entries: Sequence[Entry], reader: Reader, *more: tuple[Text, Callable[[Entry], Text]]) -> bytes:
+    """A batch as a spreadsheet, with more columns: a heading, and what to say of each row."""
     used = {name for entry in entries for name in entry.payment}
     names = [name for name in LABELS if name in used]
-    header = [_("Row"), _("Reference"), *(LABELS[name] for name in names), last_header]
-    rows = ((e.row, e.reference, *cells(e.payment, names), reader.show(remark(e))) for e in entries)
+    header = [
+        _("Row"),
+        _("Reference"),
+        *(LABELS[name] for name in names),
+        *(heading for heading, _say in more),
+    ]
+    rows = (
+        (e.row, e.reference, *cells(e.payment, names), *(reader.show(say(e)) for _heading, say in more))
+        for e in entries
+    )
     return write_csv([reader.show(name) for name in header], rows, reader.language)

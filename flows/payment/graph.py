@@ -41,7 +41,7 @@ class Context:
 
 
 async def check(state: State, runtime: Runtime[Context]) -> Progress:
-    books, policy = runtime.context.books, runtime.context.policy
+    books, policy, rail = runtime.context.books, runtime.context.policy, runtime.context.rail
     if not (findings := await books(lambda ledger: checks.check(ledger, policy))):
         return {"needs_approval": False, "_card": None}
     attachments = [*findings.pages, *([state["_invoice"]] if "_invoice" in state else [])]
@@ -49,12 +49,14 @@ async def check(state: State, runtime: Runtime[Context]) -> Progress:
         rows = await asyncio.to_thread(
             card.row_list,
             findings.entries,
-            _("Warnings"),
-            lambda entry: join(findings.row_warnings[entry.reference].values(), "; "),
             Reader(),
+            (_("Notes"), lambda entry: join(rail.remarks(entry), "; ")),
+            (_("Warnings"), lambda entry: join(findings.row_warnings[entry.reference].values(), "; ")),
         )
         attachments.append(await books(lambda ledger: ledger.attach("rows.csv", rows)))
-    review = await asyncio.to_thread(card.review, findings, policy.id, attachments)  # loads the list of banks
+    review = await asyncio.to_thread(
+        card.review, findings, policy.id, attachments, rail
+    )  # loads the list of banks
     return {"needs_approval": True, "_card": review}
 
 

@@ -105,6 +105,8 @@ class Entry(NamedTuple):
     filing: int | None  # the `since` of the payee's filing that its card or its grounds went by
     category: str | None
     doubts: Annotated[list[Text] | None, "sealed"]  # from reading it; they go on its card, and it needs one
+    pay_on: str | None  # the banking day for its due date, as an ISO date; without one, it goes at once
+    chased_on: str | None  # when people were last told that it waits for them
     version: Annotated[int, "small"] = 0  # rises with each change, so that a stale Confirm does nothing
     automatic: bool = False
     registers: bool = False  # its approval puts the account on file
@@ -115,6 +117,7 @@ class Entry(NamedTuple):
     on_word: bool = False  # an admin said that it left, or that it didn't, and that can be corrected
     withdrawn: bool = False  # cancelled while out of reach, so it never goes out again
     let_through: bool = False  # the present pause
+    unlisted: bool = False  # its card said that the white list doesn't have its account
 
 
 class Payee(NamedTuple):

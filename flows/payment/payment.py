@@ -62,3 +62,10 @@ def totals(payments: Iterable[Payment]) -> dict[str, Decimal]:
 def typed_payee(payment: Payment) -> str:
     """The name that the register knows. Möller and Møller are two, though a bank gets both as Moller."""
     return payment.get("typed_payee", payment["payee"])
+
+
+def nip_of(tax_id: str | None) -> str | None:
+    """The ten digits of a Polish tax id."""
+    from stdnum.pl import nip  # late, so that the local commands start faster
+
+    return nip.compact(tax_id) if tax_id and nip.is_valid(tax_id) else None

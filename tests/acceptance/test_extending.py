@@ -15,8 +15,7 @@ from pathlib import Path
 from flows.payment.rails.base import Rail
 
 class PigeonRail(Rail):
-    @staticmethod
-    def fit(payment):
+    def fit(self, payment):
         return payment | {"title": payment["title"][:7]}
 
     async def send(self, books, entries):
@@ -75,7 +74,9 @@ async def test_a_second_front_end_starts_lists_and_cancels_under_the_engines_rul
 async def test_a_new_rail_is_a_file_and_a_line(closed_office, source):
     (source / "flows/payment/rails/pigeon.py").write_text(PIGEON_RAIL)
     chosen = "    from flows.payment.rails.pigeon import PigeonRail; return PigeonRail()"
-    add_line(source / "bot/payments/setup.py", "def rail_for(settings: Settings) -> Rail:", chosen)
+    add_line(
+        source / "bot/payments/setup.py", "def rail_for(settings: Settings, config: Config) -> Rail:", chosen
+    )
     office = closed_office
     await office.launch(env={"PYTHONPATH": str(source)})
 

@@ -307,4 +307,6 @@ def test_a_title_that_cannot_be_the_rest_of_the_amount_is_a_title(line):
 )
 def test_what_the_register_lacks_or_a_bank_refuses_is_named_by_its_cell(line, cell):
     with pytest.raises(Refusal, match=f"Row 2, cell {cell}"):
-        read_batch(f"amount,payee,account,title\n{line}".encode(), "a.csv", "EUR", {"acme": DE}, BankRail.fit)
+        read_batch(
+            f"amount,payee,account,title\n{line}".encode(), "a.csv", "EUR", {"acme": DE}, BankRail().fit
+        )

@@ -15,6 +15,7 @@ from flows.payment.bank.statements import read_statement
 from flows.text import Refusal, Text, _, bold, day, join, plain
 
 EARLIER_FILES = 5
+EXPLAINED = 8
 THREAD = re.compile(r"\bpay-[0-9]+\b")
 
 
@@ -35,7 +36,7 @@ def resume(tx: Tx, turn: Turn) -> None:
 async def bankfile(turn: Turn) -> Effect:
     if turn.args:
         return partial(_earlier_file, turn)
-    return partial(_new_file, turn, await bank_files.write_ahead(turn.engine))
+    return partial(_new_file, turn, await bank_files.prepare(turn.engine, None))
 
 
 def _earlier_file(turn: Turn, tx: Tx) -> None:
@@ -57,12 +58,18 @@ def _earlier_file(turn: Turn, tx: Tx) -> None:
     _send_file(tx, turn, earlier, join([advice, bank_files.caveat(tx, wanted)]))
 
 
-def _new_file(turn: Turn, ahead: bank_files.Plan | None, tx: Tx) -> None:
-    if made := bank_files.make(tx, ahead, turn.sender_id):
-        advice = _("Upload it to your bank, once. A statement then settles its payments.")
-        left = bank_files.waiting(tx)
+def _new_file(turn: Turn, plan: bank_files.Plan, tx: Tx) -> None:
+    made = bank_files.make(tx, plan, turn.sender_id)
+    if plan.run.left_out:
+        _explain(tx, turn, plan.run.left_out)
+    if made:
+        left = bank_files.waiting(tx, plan.until) - len(plan.run.left_out)
         more = _("Left for the next {command}: {count}", command=plain("/bankfile"), count=left)
-        return _send_file(tx, turn, made, join([advice, more if left else None]))
+        for file, remarks in made:
+            advice = _("Upload it to your bank, once. A statement then settles its payments.")
+            _send_file(tx, turn, file, join([*remarks, advice, more if left > 0 else None]))
+    if made or plan.run.left_out:
+        return None
     if tx.fact("paused"):
         return turn.reply(tx, gate.Paused().text)
     again: list[list[Button]] = [
@@ -75,6 +82,16 @@ def _new_file(turn: Turn, ahead: bank_files.Plan | None, tx: Tx) -> None:
         for file in bank_files.latest(tx, EARLIER_FILES)
     ]
     return turn.reply(tx, join([_("Nothing is waiting for the bank."), standing.held(tx)]), buttons=again)
+
+
+def _explain(tx: Tx, turn: Turn, left_out: dict[str, Text]) -> None:
+    named = [*left_out][:EXPLAINED]
+    lines = [
+        bold(_("⚠️ Left out, since the bank would refuse them: {count}", count=len(left_out))),
+        *(join([reference, left_out[reference]], ": ") for reference in named),
+        _("They stay in the queue. Mend the settings, pay them by hand, or cancel and request them anew."),
+    ]
+    turn.reply(tx, join(lines), buttons=[[repairs.button("byhand", one, name=one)] for one in named])
 
 
 def _send_file(tx: Tx, turn: Turn, file: BankFile, advice: Text) -> None:

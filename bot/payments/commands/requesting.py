@@ -64,7 +64,11 @@ async def _batch(turn: Turn, document: Document, pending: Pending) -> Effect:
     named = currencies_meant(turn.args, settings.default_currency)
     if turn.args and len(named) != 1:  # such as "only the first row", which can't be followed
         pending["must_confirm"] = pending["unread_caption"] = True
-    rules = (named[0] if len(named) == 1 else settings.default_currency, on_file, rail_for(settings).fit)
+    rules = (
+        named[0] if len(named) == 1 else settings.default_currency,
+        on_file,
+        rail_for(settings, engine.config).fit,
+    )
     rows = await engine.processes.run(
         read_batch, data, document.file_name or "", *rules, sender_id=turn.sender_id
     )
@@ -122,7 +126,9 @@ def _go_on(tx: Tx, turn: Turn, pending: Pending, draft: request.Draft) -> None:
         draft = request.answer(draft, "account", payee.account, tx.settings.default_currency)
         ask = request.next_question(draft)
     if not ask:
-        return _submit(tx, turn, {**pending, "rows": [(0, rail_for(tx.settings).fit(request.finish(draft)))]})
+        return _submit(
+            tx, turn, {**pending, "rows": [(0, rail_for(tx.settings, tx.config).fit(request.finish(draft)))]}
+        )
     token = drafts.save(tx, turn.sender_id, "pay", {**pending, "draft": draft}, listening=True)
     options: list[list[Button]] = [
         [{"label": label, "action": f"pick:{token}:{i}"}] for i, (label, _v) in enumerate(ask.options)

@@ -14,7 +14,8 @@ from bot.payments.repairs import Word
 from bot.store import tables
 from bot.store.shapes import Button
 from flows.payment.accounts import spaced
-from flows.payment.bank.qr import payment_qr, transfer_title
+from flows.payment.bank.qr import payment_qr
+from flows.payment.bank.titles import transfer_title
 from flows.payment.ledger import Entry
 from flows.text import Refusal, Text, _, bold, join
 

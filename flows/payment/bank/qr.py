@@ -1,11 +1,13 @@
-"""Paying by hand: the transfer's title, and QR codes for banking apps."""
+"""Paying by hand: QR codes for banking apps."""
 
 from decimal import Decimal
 from io import BytesIO
 
-from flows.payment.accounts import iban_or_none, in_sepa
+from flows.payment.accounts import bank_bic, iban_or_none, in_eea
 from flows.payment.amounts import from_minor, to_minor
-from flows.payment.bank.pain import MAX_SEPA_AMOUNT, is_domestic_pln
+from flows.payment.bank.fitting import MAX_SEPA_AMOUNT
+from flows.payment.bank.payers import is_domestic_pln, is_sepa
+from flows.payment.bank.titles import transfer_title
 from flows.payment.names import LIMITS
 from flows.payment.payment import Payment
 
@@ -13,12 +15,6 @@ _EPC_MAX_BYTES = 331
 _ZBP_MAX_PAYEE_LENGTH = 20
 _ZBP_MAX_TITLE_LENGTH = 32
 _ZBP_MAX_MINOR = 10**10 - 1
-
-
-def transfer_title(payment: Payment, reference: str) -> str:
-    """The reference, then the title. One that no longer fits visibly ends in three dots."""
-    title = _whole_title(payment, reference)
-    return title if len(title) <= LIMITS["title"] else title[: LIMITS["title"] - 3] + "..."
 
 
 def payment_qr(payment: Payment, reference: str) -> bytes | None:
@@ -36,21 +32,22 @@ def payment_qr(payment: Payment, reference: str) -> bytes | None:
 
 
 def qr_content(payment: Payment, reference: str) -> str | None:
-    payee, account, title = payment["payee"], payment["account"], _whole_title(payment, reference)
+    payee, account, title = payment["payee"], payment["account"], transfer_title(payment, reference)
     amount_minor = to_minor(payment["amount"], payment["currency"])
     # Fields go by position, so a line break in the name would put another account in the IBAN's place.
     if not (payee + title).isprintable() or iban_or_none(account) != account or not amount_minor:
         return None
-    if is_domestic_pln(payment):
+    if is_domestic_pln(payment):  # a split payment's title never fits
         return _zbp(payee, account, amount_minor, title)
-    if payment["currency"] == "EUR" and in_sepa(account):
-        return _epc(payee, account, from_minor(amount_minor, "EUR"), title)
+    if is_sepa(payment):
+        bic = "" if in_eea(account) else payment.get("bic") or bank_bic(account)
+        return None if bic is None else _epc(bic, payee, account, from_minor(amount_minor, "EUR"), title)
     return None
 
 
-def _epc(payee: str, iban: str, amount: str, title: str) -> str | None:
-    # Version 002 needs no BIC; 1 means UTF-8. The other empty fields are purpose and structured reference.
-    content = "\n".join(["BCD", "002", "1", "SCT", "", payee, iban, f"EUR{amount}", "", "", title])
+def _epc(bic: str, payee: str, iban: str, amount: str, title: str) -> str | None:
+    # Version 002 needs no BIC in the EEA, and 1 is UTF-8. Purpose and structured reference stay empty.
+    content = "\n".join(["BCD", "002", "1", "SCT", bic, payee, iban, f"EUR{amount}", "", "", title])
     fits = len(payee) <= LIMITS["payee"] and len(title) <= LIMITS["title"]
     if not fits or Decimal(amount) > MAX_SEPA_AMOUNT or len(content.encode()) > _EPC_MAX_BYTES:
         return None
@@ -63,8 +60,3 @@ def _zbp(payee: str, iban: str, amount_minor: int, title: str) -> str | None:
         return None
     # The first field is the payee's tax number, and the last three are reserved.
     return "|".join(["", "PL", iban[2:], f"{amount_minor:06}", payee, title, "", "", ""])
-
-
-def _whole_title(payment: Payment, reference: str) -> str:
-    # The comma keeps "pay-12" apart from a title that starts with a digit, even if the bank drops a space.
-    return f"{reference}, {payment['title']}" if payment["title"] else reference

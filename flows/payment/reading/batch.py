@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from flows.payment.accounts import iban_or_none
 from flows.payment.amounts import Amount, currencies_of, is_currency, only_reading, take_apart, to_minor
-from flows.payment.bank.pain import Unfit
+from flows.payment.bank.fitting import Unfit
 from flows.payment.currencies import DECIMALS, currencies_named
 from flows.payment.names import clean, exact_key, excerpt, without_accents
 from flows.payment.payment import Payment, totals
