@@ -96,3 +96,11 @@ async def test_what_a_checkpoint_keeps(office, bank):
     for value in page["refused"]:
         with pytest.raises(TypeError):
             serializer.dumps_typed(value)
+
+
+async def test_the_described_answers(closed_office, bank):
+    office = await requests(closed_office, "refund")
+    await office.anna.says("/post text=Helo")
+    for words in ("Hello", "mended"):
+        await office.bob.taps(await office.bob.says(words, reply_to=office.bob.card("post-2")), "Confirm")
+    assert bank.calls("mail") == ["Hello (mended)"]
