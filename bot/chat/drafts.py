@@ -34,12 +34,17 @@ def save(
     return token
 
 
-def take(tx: Tx, person_id: int, token: str, kind: str | None = None) -> Any:
+def read(tx: Tx, person_id: int, token: str, kind: str | None = None) -> Any:
     draft = tx.get(drafts, token=token, person_id=person_id)
     if not draft or draft.expires_at <= tx.now or kind not in (None, draft.kind):
         raise Refusal(TOO_OLD)
-    tx.delete(drafts, token=token)
     return draft.data
+
+
+def take(tx: Tx, person_id: int, token: str, kind: str | None = None) -> Any:
+    data = read(tx, person_id, token, kind)
+    tx.delete(drafts, token=token)
+    return data
 
 
 def listening(tx: Tx, person_id: int) -> Draft | None:

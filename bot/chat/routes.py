@@ -57,6 +57,7 @@ OWN_BUTTONS: dict[str, tuple[Handler, Right]] = {
     "drop": (conversation.drop, "anyone"),
     "language": (basics.language, "anyone"),
     "retry": (inspecting.retry, "admin"),
+    "status": (basics.status, "anyone"),
     "facts": (inspecting.facts, "accountant"),
     "history": (inspecting.steps, "admin"),
     "step": (inspecting.step, "admin"),

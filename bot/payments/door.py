@@ -2,7 +2,7 @@
 
 from bot.chat.turn import Command, Door, Routes
 from bot.config import Config
-from bot.payments.commands import banking, books, requesting, settling
+from bot.payments.commands import banking, books, payees, requesting, settling
 from bot.payments.flow import PaymentFlow
 from bot.settings import Settings
 from flows.text import _, plain
@@ -20,7 +20,10 @@ ROUTES = Routes(
             takes_files=True,
             confirms_forwarded=True,
         ),
-        "payees": Command(books.payees, "accountant", _("The accounts on file"), _("[NAME]")),
+        "find": Command(
+            books.find, "anyone", _("Find payments by payee, invoice, tax id or amount"), _("TEXT")
+        ),
+        "payees": Command(payees.listed, "accountant", _("The accounts on file"), _("[NAME]")),
         "bankfile": Command(
             banking.bankfile, "admin", _("Collect payments in a file for the bank"), _("[NUMBER]")
         ),
@@ -28,7 +31,7 @@ ROUTES = Routes(
             banking.statement, "accountant", _("As a statement's caption: settle its payments")
         ),
         "report": Command(
-            books.report, "accountant", _("A month's totals and spreadsheet"), plain("[2027-01]")
+            books.report, "accountant", _("A month's totals, spreadsheet and invoices"), plain("[2027-01]")
         ),
         "pause": Command(banking.pause, "admin", _("Hold all outgoing payments"), is_brake=True),
         "resume": Command(banking.resume, "admin", _("Release the held payments, or one"), _("[THREAD]")),
@@ -36,8 +39,11 @@ ROUTES = Routes(
     buttons={
         "pick": (requesting.pick, "requester"),
         "pay": (requesting.confirm, "requester"),
-        "payees": (books.payees, "accountant"),
-        "unlist": (books.unlist, "admin"),
+        "payees": (payees.listed, "accountant"),
+        "payee": (payees.opened, "accountant"),
+        "find": (books.find, "anyone"),
+        "report": (books.report, "accountant"),
+        "unlist": (payees.unlist, "admin"),
         "bankfile": (banking.bankfile, "admin"),
         **dict.fromkeys(("went", "stayed", "requeue", "byhand", "filepaid"), (settling.ask, "admin")),
         "said": (settling.confirm, "admin"),

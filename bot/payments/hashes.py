@@ -1,7 +1,7 @@
 """The keyed hashes by which payments and payees are looked up. Changing one takes a migration."""
 
 from bot.store.vault import Vault
-from flows.payment import identity
+from flows.payment import identity, search
 from flows.payment.names import company_key, exact_key
 from flows.payment.payment import Payment
 
@@ -24,3 +24,11 @@ def tax_id(vault: Vault, number: str | None) -> str | None:
 
 def marks(vault: Vault, payment: Payment) -> dict[str, bool]:
     return {vault.hash("invoice", *mark): sure for mark, sure in identity.marks(payment).items()}
+
+
+def term(vault: Vault, one: search.Term) -> str:
+    return vault.hash("term", *one)
+
+
+def terms(vault: Vault, payment: Payment) -> set[str]:
+    return {term(vault, one) for one in search.terms_of(payment) if one[1]}

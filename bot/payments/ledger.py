@@ -4,25 +4,20 @@ import secrets
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, and_, bindparam, case, select
+from sqlalchemy import ColumnElement, bindparam, select
 
 from bot.engine import threads as thread_life
 from bot.engine.core import Tx
 from bot.payments import hashes, moves
-from bot.payments.tables import marks, payments
-from bot.store.tables import Thread, audit, threads
+from bot.payments.tables import marks, payments, terms
+from bot.store.tables import Thread, audit
 from bot.store.transaction import Transaction
 from bot.store.vault import Vault
 from flows.payment.amounts import to_minor
-from flows.payment.ledger import FATES, STATES, Entry
+from flows.payment.ledger import Entry
 from flows.payment.payment import Payment, fields, typed_payee
 from flows.text import Text, _, join
 
-# Needs a join with the payment's thread.
-_CUT_SHORT = and_(
-    payments.c.state == "void", threads.c.state == "ended", threads.c.ending.in_(FATES.keys() - STATES)
-)
-FATE = case((_CUT_SHORT, threads.c.ending), else_=payments.c.state).label("fate")
 _OF_THREAD = select(payments).where(payments.c.thread_id == bindparam("thread_id")).order_by(payments.c.row)
 _UNAPPROVED = {"automatic": False, "let_through": False} | dict.fromkeys(
     ("grounds", "filing", "tried_at", "note", "bank_file", "taken_by")
@@ -32,6 +27,7 @@ _UNAPPROVED = {"automatic": False, "let_through": False} | dict.fromkeys(
 class Unsent(NamedTuple):
     columns: dict[str, object]
     marks: dict[str, bool]
+    terms: set[str]
 
 
 def unsent(vault: Vault, payment: Payment, **columns: object) -> Unsent:
@@ -45,7 +41,7 @@ def unsent(vault: Vault, payment: Payment, **columns: object) -> Unsent:
         "account_hash": hashes.account(vault, payment["account"]),
         "payee_hash": hashes.payee(vault, typed_payee(payment), payment["currency"]),
     }
-    return Unsent(columns, hashes.marks(vault, payment))
+    return Unsent(columns, hashes.marks(vault, payment), hashes.terms(vault, payment))
 
 
 def _mark(tx: Transaction, by_reference: Mapping[str, Unsent]) -> None:
@@ -55,6 +51,8 @@ def _mark(tx: Transaction, by_reference: Mapping[str, Unsent]) -> None:
         for mark, sure in one.marks.items()
     ]
     tx.insert_all(marks, rows)
+    found_by = ((term, reference) for reference, one in by_reference.items() for term in one.terms)
+    tx.insert_all(terms, [{"term": term, "reference": reference} for term, reference in found_by])
 
 
 def open_entries(by_row: Mapping[int, Unsent], tx: Transaction, thread: Thread) -> None:
@@ -63,6 +61,7 @@ def open_entries(by_row: Mapping[int, Unsent], tx: Transaction, thread: Thread) 
         "thread_id": thread.id,
         "requester_id": thread.requester_id,
         "created_at": tx.now,
+        "booked_at": tx.now,
         "state": "new",
     }
     references = {row: f"{thread.id}-{row}" if row else thread.id for row in by_row}
@@ -81,6 +80,7 @@ def reopen_entries(tx: Tx, entries: Sequence[Entry], by_row: Mapping[int, Paymen
     tx.update_all(payments, "reference", {reference: one.columns for reference, one in revised.items()})
     for chunk in moves.chunks([*revised]):
         tx.execute(marks.delete().where(marks.c.reference.in_(chunk)))
+        tx.execute(terms.delete().where(terms.c.reference.in_(chunk)))
     _mark(tx, revised)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sqlalchemy import bindparam
 
 from bot.engine.core import Tx
-from bot.payments import register
+from bot.payments import journal, register
 from bot.payments.tables import bank_files, payments
 from bot.store import audit
 from bot.store.transaction import Transaction
@@ -30,12 +30,13 @@ class IllegalMove(Exception):
 
 
 class Cause(NamedTuple):
-    """For the audit trail."""
+    """For the audit trail and the books."""
 
     event: str = audit.BOOKKEEPING
     by: int | None = None
     how: Text | None = None  # added to the payments and their new state
     instead: Text | None = None  # said in place of them
+    at: float | None = None  # when the bank says that it happened
 
 
 ROUTINE = Cause()
@@ -54,7 +55,8 @@ def change(tx: Transaction, entries: Sequence[Entry], **columns: object) -> None
 def move(tx: Tx, entries: Sequence[Entry], to: State, cause: Cause = ROUTINE, /, **columns: object) -> None:
     """Writes an audit row for each thread."""
     sources = [state for state, targets in MOVES.items() if to == state or to in targets]
-    columns = {"paid_at": tx.now if to == "paid" else None, "state": to, **columns}
+    journal.book(tx, entries, to, at := cause.at or tx.now)
+    columns = {"paid_at": at if to == "paid" else None, "state": to, **columns}
     for chunk in chunks([entry.reference for entry in entries]):
         if tx.execute(_MOVE, references=chunk, sources=sources, **columns).rowcount != len(chunk):
             raise IllegalMove(f"{chunk[0]} can't become {to}")

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from sqlalchemy import select
 
 from bot.engine.core import Engine, Tx
-from bot.payments import moves, settling, standing
+from bot.payments import journal, moves, settling, standing
 from bot.payments.tables import payments, statement_entries
 from bot.store import audit
 from bot.store.records import Records
@@ -60,7 +60,7 @@ class _Matcher:
     """Judges entries in memory, and then writes what follows from them."""
 
     def __init__(self, tx: Tx, entries: Sequence[StatementEntry], marks: Marks) -> None:
-        self._tx, self._marks = tx, marks
+        self._tx, self._marks, self._closed_until = tx, marks, journal.closed_until(tx)
         named = sorted({reference for entry in entries for reference in entry.references})
         self._rows = {row.reference: row for row in _among(tx, payments, "reference", named)}
         hashes = [mark for entry in entries for name in entry.references for mark in marks[entry, name]]
@@ -69,6 +69,7 @@ class _Matcher:
         self._states: dict[str, State] = {}  # those that change, by reference
         self._net: dict[str, int] = {}  # debits less returns, likewise
         self._debits: dict[str, date | None] = {}
+        self._returns: dict[str, date | None] = {}
         self._suspects: dict[str, Entry] = {}  # debited, though they never left through us
 
     def judge(self, entry: StatementEntry) -> Finding:
@@ -94,7 +95,7 @@ class _Matcher:
         net = self._net[row.reference] = self._net.get(row.reference, row.net_debits) + (
             -1 if entry.returned else 1
         )
-        kind, remark = self._returned(row, net) if entry.returned else self._debited(row, net, entry.booked)
+        kind, remark = (self._returned if entry.returned else self._debited)(row, net, entry.booked)
         return Finding(entry, kind, remark if kind == "corrected" else join([row.reference, remark], ": "))
 
     def _state(self, row: Entry) -> State:
@@ -118,11 +119,12 @@ class _Matcher:
             return "corrected", _("{reference} has left after all", reference=row.reference)
         return "matched", None
 
-    def _returned(self, row: Entry, net: int) -> tuple[str, Text | None]:
+    def _returned(self, row: Entry, net: int, booked: date | None) -> tuple[str, Text | None]:
         state = self._state(row)
         if net > 0:
             return "returned", _("it was debited more than once, and not all of that has come back")
         self._debits.pop(row.reference, None)
+        self._returns[row.reference] = booked
         if state not in SETTLED_BY_A_STATEMENT and not row.held:
             return "mismatched", _("we have it as: {state}", state=STATES[state])
         if row.resent and row.state in OUT_OF_REACH:
@@ -134,17 +136,15 @@ class _Matcher:
     def write(self, admin_id: int) -> None:
         tx = self._tx
         tx.insert_all(statement_entries, [{"entry_hash": mark} for mark in self._seen - self._stored])
-        changes: dict[tuple[State, float | None, int, bool], list[Entry]] = defaultdict(list)
+        changes: dict[tuple[State, float, int, bool], list[Entry]] = defaultdict(list)
         for reference, net in sorted(self._net.items()):
             state = self._state(row := self._rows[reference])
-            paid_at = self._booked_at(row) if state == "paid" else None
-            changes[state, paid_at, net, state != row.state].append(row)
-        for (state, paid_at, net, is_news), rows in changes.items():
-            cause = moves.Cause(
-                "settled" if is_news else audit.BOOKKEEPING, admin_id, _("by a bank statement")
-            )
+            changes[state, self._happened_at(row, state), net, state != row.state].append(row)
+        for (state, at, net, is_news), rows in changes.items():
+            event = "settled" if is_news else audit.BOOKKEEPING
+            cause = moves.Cause(event, admin_id, _("by a bank statement"), at=at)
             settled = {"held": False, "on_word": False} if is_news or state == "paid" else {}
-            moves.move(tx, rows, state, cause, paid_at=paid_at, net_debits=net, debited=net > 0, **settled)
+            moves.move(tx, rows, state, cause, net_debits=net, debited=net > 0, **settled)
         moved = [row for (*_change, is_news), rows in changes.items() if is_news for row in rows]
         suspects = [row for row in self._suspects.values() if self._state(row) == row.state]
         settling.hold(tx, suspects, DEBIT_SHOWN, admin_id)
@@ -157,11 +157,11 @@ class _Matcher:
             settling.ask_admins(tx, thread_id, _("⚠️ {thread} was stopped", thread=thread_id), DEBIT_SHOWN)
         standing.carry_on(tx, moved)
 
-    def _booked_at(self, row: Entry) -> float:
+    def _happened_at(self, row: Entry, state: State) -> float:
         """The books go by the bank's date, whenever the statement is read, if that date is possible."""
-        if row.debited and row.paid_at:
+        if state == "paid" and row.paid_at and (row.debited or row.booked_at < self._closed_until):
             return row.paid_at
-        if not (booked := self._debits.get(row.reference)):
+        if not (booked := (self._debits if state == "paid" else self._returns).get(row.reference)):
             return self._tx.now
         noon = datetime.combine(booked, time(12), self._tx.settings.timezone).timestamp()
         return min(max(noon, float(row.created_at)), self._tx.now)

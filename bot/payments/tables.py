@@ -2,10 +2,12 @@
 
 from typing import Annotated, NamedTuple
 
-from sqlalchemy import Index
+from sqlalchemy import Index, and_, case
 
 from bot.store.records import sparse, table_of
-from flows.payment.ledger import Entry, Payee
+from bot.store.tables import threads
+from flows.payment.ledger import FATES, STATES, Entry, Grounds, Payee
+from flows.payment.payment import Payment
 from flows.text import Text
 
 
@@ -57,6 +59,34 @@ class Page(NamedTuple):
     place: Annotated[int, "small"]
 
 
+class Term(NamedTuple):
+    """Something by which /find finds a payment. See flows/payment/search.py."""
+
+    term: Annotated[str, "key"]
+    reference: Annotated[str, "key", "indexed"]
+
+
+class Booking(NamedTuple):
+    """A payment's line in a month's report. See journal.py."""
+
+    reference: Annotated[str, "key"]
+    booked_at: Annotated[float, "key", "indexed"]
+    undoes: Annotated[bool, "key"]  # an earlier month has it as paid
+    thread_id: str
+    row: Annotated[int, "small"]
+    fate: str
+    payment: Annotated[Payment, "sealed"]
+    grounds: Annotated[Grounds | None, "sealed"]
+    automatic: bool
+    paid_at: float | None
+    bank_file: Annotated[int | None, "small"]
+
+
+class ClosedMonth(NamedTuple):
+    month: Annotated[str, "key"]  # such as 2027-01
+    lines: Annotated[bytes, "sealed bytes"]  # as JSON
+
+
 payments = table_of(
     Entry,
     "payments",
@@ -80,3 +110,12 @@ bank_files = table_of(BankFile, "bank_files")
 bank_blocks = table_of(Block, "bank_blocks")
 listings = table_of(Listing, "white_list")
 statement_entries = table_of(SeenEntry, "statement_entries")
+terms = table_of(Term, "search_terms", sqlite_with_rowid=False)
+bookings = table_of(Booking, "bookings")
+closed_months = table_of(ClosedMonth, "closed_months")
+
+# Needs a join with the payment's thread.
+_CUT_SHORT = and_(
+    payments.c.state == "void", threads.c.state == "ended", threads.c.ending.in_(FATES.keys() - STATES)
+)
+FATE = case((_CUT_SHORT, threads.c.ending), else_=payments.c.state).label("fate")

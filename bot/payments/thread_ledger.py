@@ -12,7 +12,7 @@ from bot.engine import outbox
 from bot.engine.core import Tx
 from bot.payments import gate, grounds, hashes, invoices, ledger, moves, register
 from bot.payments.likeness import Register, Staff
-from bot.payments.tables import marks, payees, payments
+from bot.payments.tables import FATE, marks, payees, payments
 from bot.store import files
 from bot.store.tables import Thread, audit, threads
 from flows.kit import Hold
@@ -66,7 +66,7 @@ def _furthest(own: Subquery, *alike: ColumnElement[bool]) -> Select[Any]:
         own, func.coalesce(*(_another(*alike, stage) for stage in stages)).label("other")
     ).subquery()
     return (
-        select(payments.c.reference, ledger.FATE, payments.c.created_at, *(found.c[c.name] for c in own.c))
+        select(payments.c.reference, FATE, payments.c.created_at, *(found.c[c.name] for c in own.c))
         .join_from(found, payments, payments.c.reference == found.c.other)
         .join(threads, threads.c.id == payments.c.thread_id)
     )

@@ -89,7 +89,7 @@ class Entry(NamedTuple):
     requester_id: int
     key: Annotated[str, "unique"]  # for the provider's Idempotency-Key
     payment: Annotated[Payment, "sealed"]
-    amount_minor: int  # in clear, so that the database can add up limits
+    amount_minor: Annotated[int, "indexed"]  # in clear, so that the database can add up limits
     currency: str
     account_hash: str
     payee_hash: str  # of the company and the currency, as in Payee
@@ -98,7 +98,8 @@ class Entry(NamedTuple):
     tried_at: float | None  # the first call whose outcome is not known
     provider: str | None  # the host that was called
     note: Annotated[str | None, "sealed"]  # the provider's reason for a decline
-    paid_at: Annotated[float | None, "indexed"]
+    paid_at: float | None
+    booked_at: Annotated[float, "indexed"]  # a time in the month whose report has it as it now stands
     bank_file: Annotated[int | None, "small"]
     taken_by: int | None  # the admin who transfers it by hand
     grounds: Annotated[Grounds | None, "sealed"]

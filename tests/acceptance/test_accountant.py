@@ -13,8 +13,8 @@ async def test_an_accountant_sees_payments_and_decides_nothing(closed_office):
     await office.has_paid()
     await office.anna.says("/order amount=5")
     await ola.says("/bankfile")
-    menu = {*office.telegram.commands(iga.id)} - {"find"}
-    assert menu == {"report", "status", "history", "payees", "statement", "help", "language"}
+    menu = {*office.telegram.commands(iga.id)}
+    assert menu == {"report", "find", "status", "history", "payees", "statement", "help", "language"}
     assert "/pay " not in (await iga.says("/help")).text
 
     for words in (f"/pay 5 Acme GmbH {ACME}", f"5 EUR Acme GmbH {ACME}", "/cancel 1", "/order amount=5"):

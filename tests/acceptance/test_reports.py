@@ -51,7 +51,7 @@ async def test_a_payment_counts_in_the_month_it_was_paid_and_outlives_the_purge(
     await office.waits("32d")
 
     assert (await office.thread("pay-1")).purged
-    assert "There were none" in (await office.ola.says(f"/report {requested}")).text
+    assert "ready to send: 1 payment" in (await office.ola.says(f"/report {requested}")).text
     assert b"Bob (21)" in (await office.ola.says(f"/report {paid}")).file.content
 
 

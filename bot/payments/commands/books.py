@@ -1,60 +1,91 @@
-"""/report and /payees."""
+"""/report and /find."""
 
+import asyncio
 import re
 from datetime import datetime
+from zoneinfo import ZoneInfo
 
+from bot.chat import drafts
 from bot.chat.commands import paging
 from bot.chat.turn import Effect, Turn
 from bot.engine import outbox
 from bot.engine.core import Tx
-from bot.payments import register, reports
-from bot.store.shapes import Keyboard
-from flows.payment.accounts import spaced
-from flows.payment.names import loose_key
-from flows.text import Text, _, bold, day, join
+from bot.payments import archives, finding, journal, reports
+from bot.payments.finding import Found
+from bot.store.shapes import Button, Keyboard
+from flows.payment import card
+from flows.payment.ledger import FATES
+from flows.text import Refusal, Text, _, bold, day, join, plain
 
-PAYEES_PAGE = 10
+FOUND_PAGE = 8
+SEARCH_LIMIT = 140  # characters
 
 
 async def report(turn: Turn) -> Effect:
-    now = datetime.fromtimestamp(turn.engine.database.clock(), turn.engine.settings.timezone)
+    """Its button closes the month."""
+    engine = turn.engine
+    now = datetime.fromtimestamp(engine.database.clock(), engine.settings.timezone)
     if not (match := re.fullmatch(r"(2\d{3})[-/.](0?[1-9]|1[0-2])", turn.args or f"{now:%Y-%m}")):
         raise turn.misuse()
-    year, month = int(match[1]), int(match[2])
-    text, sheet = await turn.engine.read(lambda tx: reports.month_report(tx, year, month, turn.sender_id))
-    return lambda tx: turn.reply(
-        tx, text, attachment=outbox.attach(tx, f"payments-{year}-{month:02}.csv", sheet) if sheet else None
+    tapped = bool(turn.update.callback_query)
+    month = await reports.month(engine, int(match[1]), int(match[2]), turn.sender_id, close=tapped)
+    reader = await engine.read(lambda tx: tx.people.reader(turn.sender_id))
+    totals, sheet = await asyncio.to_thread(
+        lambda: (reports.totals(month), reports.sheet(month.lines, reader))
     )
+    invoices = await archives.attach(engine, month.name, (line.thread_id for line in month.lines))
+
+    def send(tx: Tx) -> None:
+        for archive in invoices:
+            turn.reply(tx, _("The invoices of {month}", month=plain(month.name)), attachment=archive)
+        attachment = outbox.attach(tx, f"payments-{month.name}.csv", sheet) if month.lines else None
+        note, buttons = _closing(month, tx.settings.timezone)
+        turn.reply(tx, join([totals, note]), attachment=attachment, buttons=buttons)
+
+    return send
 
 
-async def payees(turn: Turn) -> Effect:
-    search, page = paging.position(turn)
-    search = loose_key(search).encode()[:40].decode(errors="ignore")  # it must fit a button's data
+def _closing(month: reports.Month, zone: ZoneInfo) -> tuple[Text | None, Keyboard]:
+    if not month.unsettled:
+        return _("🔒 This month is closed, and won't change.") if month.closed else None, ()
+    still_open = _(
+        "⏳ It is still open. Payments that its statement may yet show: {count}. Send me the statement, "
+        "and ask again. Once it is closed, by {date} at the latest, they count in the month after.",
+        count=month.unsettled,
+        date=day(journal.closes_at(month.start, zone)),
+    )
+    return still_open, [[{"label": _("🔒 Close it now"), "action": f"report:{month.name}"}]]
+
+
+async def find(turn: Turn) -> Effect:
+    """What was typed stays in a draft, since it doesn't fit a button."""
+    token, page = paging.position(turn)
+    if tapped := turn.update.callback_query:
+        text = await turn.engine.read(lambda tx: drafts.read(tx, turn.sender_id, token, "find"))
+    elif not (text := " ".join(turn.args.split()).strip("\"'„“”")):
+        raise turn.misuse()
+    if len(text) > SEARCH_LIMIT:
+        raise Refusal(_("Keep a search under {limit} characters.", limit=SEARCH_LIMIT))
     found = await turn.engine.read(
-        lambda tx: [row for row in register.on_file(tx) if not search or search in loose_key(row.name)]
+        lambda tx: finding.find(tx, text, turn.sender_id, page * FOUND_PAGE, FOUND_PAGE + 1)
     )
-    rows = sorted(found, key=lambda row: row.name.casefold())[page * PAYEES_PAGE :]
-    lines = [join([row.name, spaced(row.account), day(row.approved_at)], " · ") for row in rows[:PAYEES_PAGE]]
-    buttons: Keyboard = [
-        [
-            {
-                "label": _("🗑 Remove {name}", name=row.name[:24]),
-                "action": f"unlist:{row.payee_hash}:{row.account_hash[:16]}",
-            }
-        ]
-        for row in rows[:PAYEES_PAGE]
-    ]
-    text = join([bold(_("Payees on file: {count}", count=len(found))), *lines])
-    more = len(rows) > PAYEES_PAGE
+    shown, more = found[:FOUND_PAGE], len(found) > FOUND_PAGE
+    nothing = _("None that you may see. I look for a payee, an invoice number, a tax id or an amount.")
+    listed = join([bold(_("Payments that fit {text}", text=text)), *([*map(line, shown)] or [nothing])])
 
     def show(tx: Tx) -> None:
-        theirs = buttons if turn.sender_id in tx.people.admins else ()
-        paging.show(tx, turn, text, what=search, page=page, more=more, buttons=theirs)
+        what = drafts.save(tx, turn.sender_id, "find", text) if more and not tapped else token
+        paging.show(tx, turn, listed, what=what, page=page, more=more, buttons=openers(shown))
 
     return show
 
 
-def unlist(tx: Tx, turn: Turn) -> Text:
-    payee_hash, _colon, listed = turn.args.partition(":")
-    turn.redraw(tx, removed := register.remove(tx, payee_hash, listed, turn.sender_id))
-    return removed
+def line(found: Found) -> Text:
+    purpose = found.payment.get("invoice") or found.payment["title"][:40] or None
+    parts = [card.payment_title(found.payment), purpose, FATES[found.fate], day(found.requested_at)]
+    return join([plain(found.reference), *parts], " · ")
+
+
+def openers(shown: list[Found]) -> Keyboard:
+    buttons: list[Button] = [{"label": one.reference, "action": f"status:{one.reference}"} for one in shown]
+    return outbox.in_rows(buttons, 4)

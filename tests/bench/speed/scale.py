@@ -31,6 +31,7 @@ def multiply(path, template, first, count):
             "amount_minor": "amount_minor + n",
             "created_at": "created_at - n * 100",
             "paid_at": "paid_at - n * 100",
+            "booked_at": "booked_at - n * 100",
             "account_hash": f"account_hash || (n % {PAYEES})",
             "payee_hash": f"payee_hash || (n % {PAYEES})",
             "invoice_hash": "invoice_hash || n",
