@@ -160,7 +160,8 @@ class Letter:
         file: InputFile | str | None = attachment.get(kind)
         if file_id := attachment.get("stored"):
             name, data = await self._read(lambda tx: files.load(tx, file_id))
-            kind, file = "photo" if name.endswith(".png") and not bare else "document", InputFile(data, name)
+            is_picture = name.endswith(".png") and not bare and attachment.get("as") != "document"
+            kind, file = "photo" if is_picture else "document", InputFile(data, name)
         caption, _whole = self._html(rendering.CAPTION_LIMIT, bare)
         options = self._options() | {kind: file, "caption": caption, "reply_markup": self._keyboard(bare)}
         method = self._bot.send_photo if kind == "photo" else self._bot.send_document

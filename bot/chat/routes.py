@@ -3,9 +3,19 @@
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from bot.chat.commands import basics, conversation, deciding, inspecting, previewing, staff, travelling
+from bot.chat.commands import (
+    basics,
+    conversation,
+    custom_flows,
+    deciding,
+    inspecting,
+    previewing,
+    staff,
+    travelling,
+)
 from bot.chat.turn import Command, Commands, Handler, Routes, Turn, split_command, text_of
 from bot.engine.core import Flow, Tx
+from bot.engine.custom.inputs import takes_file
 from bot.engine.decisions import TOO_OLD
 from bot.problems import SetupError
 from bot.store.shapes import Right
@@ -77,7 +87,13 @@ def assemble(flows: Mapping[str, Flow], built_in: Sequence[Routes]) -> Routes:
         if flow.is_custom:
             about = flow.description or _("Start the {flow} flow", flow=plain(name))
             commands[name] = Command(
-                basics.start_flow, "requester", about, basics.usage(flow), starts_thread=True, in_groups=True
+                custom_flows.start,
+                "requester",
+                about,
+                custom_flows.usage(flow),
+                starts_thread=True,
+                in_groups=True,
+                takes_files=takes_file(flow),
             )
     commands |= {name: command for name, command in theirs.items() if command.role == "requester"}
     everyone = [Routes(OWN_COMMANDS, OWN_BUTTONS, {"answer": deciding.typed}), *built_in]

@@ -25,6 +25,7 @@ from flows.text import Part, Text
 if TYPE_CHECKING:  # importing LangGraph takes a second, which commands that run no graph are spared
     from langgraph.graph import StateGraph
     from langgraph.pregel import Pregel
+    from langgraph.types import StateSnapshot
 
     from bot.store.checkpoints import Checkpointer
 
@@ -131,6 +132,9 @@ class Completion(NamedTuple):
     details: Text | None = None
     attachment: dict[str, str] | None = None
     buttons: Keyboard = ()
+    sequels: Sequence[Text] = ()  # further messages, for details too long for one
+    is_answer: bool = False  # it is one side of a conversation, and doesn't quote the request
+    result: object = None  # what a custom flow's details say, whole and as plain data
 
 
 class Recovery(Protocol):
@@ -175,6 +179,10 @@ class Flow:
     def request(self, tx: Tx, fields: Mapping[str, Any]) -> Request:
         """Checks what any front end was given, or raises a Refusal."""
         raise NotImplementedError
+
+    async def output(self, thread: Thread, state: StateSnapshot) -> object:
+        """The values that `completion` gets. Slow work on them belongs here."""
+        return state.values
 
     def completion(self, tx: Tx, thread: Thread, values: Any) -> Completion | None:
         """The graph has finished with these values. None runs it again from its start."""

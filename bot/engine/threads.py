@@ -208,16 +208,18 @@ def end(tx: Tx, thread: Thread, completion: Completion, by: int | None = None) -
     )
     ended = join([thread.id, ENDINGS[completion.ending]], " ")
     _tell_group(tx, thread, ended)
-    parts = [thread.title, completion.details]
+    parts = [None if completion.is_answer else thread.title, completion.details]
     # The completion message holds one ending word. Other people's words that hold one follow apart.
     apart = [part for part in parts if part and _ending_words(part) - {completion.ending}]
     text = join([bold(ended), *(part for part in parts if part not in apart)])
     requester = [thread.requester_id]
     outbox.tell(tx, requester, text, thread_id=thread.id, buttons=completion.buttons)
-    if completion.details in apart:
-        outbox.tell(
-            tx, requester, join([headline(_("Details"), thread.id), completion.details]), thread_id=thread.id
-        )
+    sequels = [*completion.sequels]
+    if completion.details and completion.details in apart:
+        heading = None if completion.is_answer else headline(_("Details"), thread.id)
+        sequels.insert(0, join([heading, completion.details]))
+    for sequel in sequels:
+        outbox.tell(tx, requester, sequel, thread_id=thread.id)
     if completion.attachment:
         caption = join([plain("📎"), thread.id], " ")
         outbox.tell(tx, requester, caption, thread_id=thread.id, attachment=completion.attachment)

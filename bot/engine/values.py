@@ -12,6 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from bot.engine.blobs import Blob
 from flows.kit import CARD
 from flows.text import Refusal, _, join
 
@@ -26,6 +27,8 @@ def as_data(value: Any, depth: int = 0) -> Any:
     """Dicts, lists and scalars only."""
     if isinstance(value, Enum):
         value = value.value
+    elif isinstance(value, bytes | bytearray):
+        return Blob(bytes(value))
     elif isinstance(value, BaseModel):
         is_message = hasattr(value, "lc_id")  # which is mostly defaults
         value = value.model_dump(exclude_defaults=is_message, warnings=False)
@@ -34,10 +37,19 @@ def as_data(value: Any, depth: int = 0) -> Any:
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping) and depth < 2 * DEPTH_LIMIT:
-        return {str(key): as_data(item, depth + 1) for key, item in value.items()}
+        return _with_file_named({str(key): as_data(item, depth + 1) for key, item in value.items()})
     if isinstance(value, list | tuple | deque) and depth < 2 * DEPTH_LIMIT:
         return [as_data(item, depth + 1) for item in value]
     return value if value is None or isinstance(value, str | int | float) else str(value)
+
+
+def _with_file_named(fields: dict[str, Any]) -> dict[str, Any]:
+    """Such as {"filename": "sales.csv", "data": b"…"}."""
+    name = fields.get("filename") or fields.get("file_name")
+    if not isinstance(name, str):
+        return fields
+    keys = [key for key, item in fields.items() if isinstance(item, Blob)]
+    return fields | {keys[0]: Blob(fields[keys[0]].data, name)} if len(keys) == 1 else fields
 
 
 def as_fields(state: Any) -> dict[str, Any]:

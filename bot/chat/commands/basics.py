@@ -1,17 +1,15 @@
-"""What everyone can do: /help, /status, /cancel, /language, and starting a custom flow."""
+"""What everyone can do: /help, /status, /cancel and /language."""
 
 from bot import languages
-from bot.chat import drafts, menus, pastes
-from bot.chat.turn import Effect, Turn
+from bot.chat import drafts, menus
+from bot.chat.turn import Turn
 from bot.engine import access, threads
 from bot.engine.approvals import cards, questions
-from bot.engine.core import Flow, Tx
-from bot.engine.custom.inputs import read_input, settable, takes_words
+from bot.engine.core import Tx
 from bot.engine.people import roles
-from bot.engine.values import TITLE_LIMIT, clip, describe
 from bot.store.shapes import Button, Keyboard, Right
 from bot.store.tables import Thread
-from flows.text import Part, Refusal, Text, _, bold, join, plain
+from flows.text import Part, Text, _, bold, join, plain
 
 RECENT = 10
 SECTIONS: dict[Right, Text] = {
@@ -106,27 +104,3 @@ def language(tx: Tx, turn: Turn) -> Text | None:
     menus.sync(tx, turn.routes.commands, turn.sender_id)
     turn.redraw(tx, _("I'll write to you in English."))
     return None
-
-
-def usage(flow: Flow) -> Text | None:
-    fields = [name for name in settable(flow) or () if not name.startswith("_")]
-    if takes_words(flow):
-        return _("TEXT")
-    return plain(" ".join(f"{name}=…" for name in fields[:5])) if fields else None
-
-
-async def start_flow(turn: Turn) -> Effect:
-    flow = turn.engine.flows[turn.name]
-    words, _message_ids = await pastes.whole(turn, turn.args)
-    title = clip(" ".join(describe(f"{flow.name} {words}").split()), TITLE_LIMIT)  # as it was typed
-
-    def start(tx: Tx) -> None:
-        try:
-            request = flow.request(tx, read_input(flow, words))
-        except Refusal as refusal:
-            raise Refusal(join([refusal.text, turn.misuse().text])) from None
-        threads.start(tx, flow, turn.sender_id, turn.origin, request._replace(title=title))
-        if turn.with_file is turn.message:
-            turn.reply(tx, _("The file was left out: this flow takes no files."))
-
-    return start

@@ -18,6 +18,7 @@ from bot.engine.approvals.answers import (
     yes,
 )
 from bot.engine.approvals.tool_calls import tool_review
+from bot.engine.blobs import blobs_in
 from bot.engine.core import Flow, Tx
 from bot.engine.custom import descriptions
 from bot.engine.outbox import attach
@@ -37,6 +38,7 @@ from flows.kit import CARD, Card, Choice
 from flows.text import Part, Reader, Refusal, _, block, join
 
 DETAILS_LIMIT = 2000
+FILES_LIMIT = 10
 TITLE_KEYS = ("question", "title", "message", "prompt", "action")
 
 
@@ -137,12 +139,21 @@ def request(thread: Thread, state: Any) -> dict[str, Any]:
 
 def shown(tx: Tx, thread: Thread, title: Part, value: Any) -> Card:
     """A card for any value. What doesn't fit comes whole in a file."""
-    whole = describe(value) if value not in (None, {}) else ""
+    whole = describe(data := as_data(value)) if value not in (None, {}) else ""
     short = clip(whole, DETAILS_LIMIT)
     prompt: Card = {"title": title, "details": block(short)} if whole else {"title": title}
     if short != whole:
         prompt["warnings"] = [_("This is only the start. Read the whole of it in the file above.")]
         prompt["attachments"] = [attach(tx, f"{thread.id}-question.txt", whole.encode(), thread.id)]
+    blobs = [*{blob.digest: blob for blob in blobs_in(data)}.values()] if whole else []
+    if len(blobs) > FILES_LIMIT:
+        prompt.setdefault("warnings", []).append(
+            _("Only its first {limit} files are above.", limit=FILES_LIMIT)
+        )
+    for blob in blobs[:FILES_LIMIT]:
+        prompt.setdefault("attachments", []).append(
+            attach(tx, blob.file_name(thread.id), blob.data, thread.id)
+        )
     return prompt
 
 

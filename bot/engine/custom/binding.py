@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 from typing import NamedTuple
 
+from bot.engine.blobs import blobs_in
 from bot.engine.values import as_data
 from bot.store.tables import Question
 from flows.text import Text
@@ -20,9 +21,14 @@ def fingerprints(payload: object) -> dict[str, str]:
     """One for each key, so that a change can be named."""
     data = as_data(payload)
     return {
-        key: hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:32]
+        key: _fingerprint(value)
         for key, value in (data if isinstance(data, dict) else {"question": data}).items()
     }
+
+
+def _fingerprint(value: object) -> str:
+    files = "".join(sorted(blob.digest for blob in blobs_in(value)))  # a label has only the start of it
+    return hashlib.sha256((json.dumps(value, sort_keys=True) + files).encode()).hexdigest()[:32]
 
 
 class Answer(NamedTuple):

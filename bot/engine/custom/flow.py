@@ -3,20 +3,30 @@
 import copy
 from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
+from langgraph.types import StateSnapshot
+
 from bot.engine.core import Completion, Flow, Request, Run, Tx
-from bot.engine.custom import descriptions
-from bot.engine.custom.inputs import check_input, fields_of, inputs_line, settable, takes_words
+from bot.engine.custom import descriptions, uploads
+from bot.engine.custom.inputs import (
+    check_input,
+    check_takes_file,
+    fields_of,
+    inputs_line,
+    settable,
+    takes_words,
+)
+from bot.engine.custom.results import Result, result_of
+from bot.engine.custom.uploads import FILE
 from bot.engine.node_threads import on_loop_of
 from bot.engine.outbox import attach
-from bot.engine.values import TITLE_LIMIT, as_data, clip, describe, one_line
+from bot.engine.values import TITLE_LIMIT, clip, one_line
 from bot.findings import Findings
 from bot.settings import Settings
 from bot.store.tables import Thread
-from flows.text import block
-
-RESULT_LIMIT = 600
+from flows.text import Refusal, _
 
 
 def title_of(flow: Flow, fields: Mapping[str, Any]) -> str:
@@ -29,8 +39,14 @@ class CustomFlow(Flow):
     is_custom: bool = True
 
     def request(self, tx: Tx, fields: Mapping[str, Any]) -> Request:
-        check_input(self, fields)
-        return Request(title_of(self, fields), dict(fields))
+        """A file comes under the key `file`, as bytes or a Blob."""
+        if upload := uploads.upload_in(fields):
+            check_takes_file(self)
+            if len(upload.data) > (limit := tx.config.flows[self.name].max_state_mb) * 2**20:
+                raise Refusal(_("That file is too big. This flow takes up to {limit} MB.", limit=limit))
+        check_input(self, {**fields, FILE: upload.data} if upload else fields)
+        stored = {**fields, FILE: str(upload)} if upload else dict(fields)
+        return Request(title_of(self, stored), stored, store=partial(uploads.keep, upload))
 
     def policy(self, tx: Tx) -> dict[str, object]:
         return {f"flows.{self.name}.self_approve": True} if self.self_approve else {}
@@ -56,27 +72,12 @@ class CustomFlow(Flow):
     def context(self, run: Run) -> object:
         return copy.copy(self.given_context)
 
-    def completion(self, tx: Tx, thread: Thread, values: Any) -> Completion:
-        result = as_data(values)
-        if isinstance(result, dict):
-            result = self._result(result, thread.given)
-        if result in (None, "", {}):
-            return Completion("done")
-        whole = describe(result)
-        short = clip(whole, RESULT_LIMIT)
-        rest = None if short == whole else attach(tx, f"{thread.id}.txt", whole.encode(), thread.id)
-        return Completion("done", block(short), rest)
+    async def output(self, thread: Thread, state: StateSnapshot) -> Result:
+        return await self.run_graph_code(result_of(self, thread, state))
 
-    def _result(self, state: dict[str, Any], given: dict[str, Any]) -> Any:
-        """Of the graph's output: its `result`, an agent's last words, or whatever it changed."""
-        outputs = self.graph.output_channels
-        state = {key: value for key, value in state.items() if isinstance(outputs, str) or key in outputs}
-        if state.get("result") not in (None, ""):
-            return state["result"]
-        match state.get("messages"):
-            case [*_earlier, {"content": list(blocks)}]:
-                return "".join(part if isinstance(part, str) else part.get("text", "") for part in blocks)
-            case [*_earlier, {"content": words}]:
-                return words
-        news = {key: value for key, value in state.items() if value not in (given.get(key), "", [], {})}
-        return {key: value for key, value in news.items() if not key.startswith("_")}
+    def completion(self, tx: Tx, thread: Thread, values: Result) -> Completion:
+        file = values.file and attach(tx, *values.file, thread.id) | {"as": "document"}
+        first = next(iter(values.pages), None)
+        return Completion(
+            "done", first, file, sequels=values.pages[1:], is_answer=takes_words(self), result=values.data
+        )

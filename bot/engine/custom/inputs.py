@@ -10,6 +10,7 @@ from typing import Annotated, Any, NotRequired, Required, TypeAliasType, get_arg
 from pydantic import BaseModel, PydanticUserError, TypeAdapter, ValidationError
 
 from bot.engine.core import Flow
+from bot.engine.custom.uploads import FILE
 from bot.engine.values import clip, no_such_field, read_fields, visible
 from bot.problems import SetupError, first_problem
 from flows.text import Refusal, Text, _, join
@@ -45,7 +46,7 @@ def _argument(flow: Flow) -> tuple[str, Any]:
 def _sole_argument(flow: Flow) -> dict[str, Any]:
     """That of an @entrypoint which takes a plain value."""
     name, hint = _argument(flow)
-    return {name: hint} if hint in (str, int, float, bool) else {}
+    return {name: hint} if hint in (str, int, float, bool, bytes) else {}
 
 
 def settable(flow: Flow) -> list[str] | None:
@@ -61,6 +62,32 @@ def settable(flow: Flow) -> list[str] | None:
 def takes_words(flow: Flow) -> bool:
     keys = settable(flow)
     return "messages" in fields_of(flow) and (keys is None or "messages" in keys)
+
+
+def takes_file(flow: Flow) -> bool:
+    hint = fields_of(flow).get(FILE, bytes)
+    try:
+        TypeAdapter(_bare(hint, Annotated)).validate_python(b"", strict=True)
+    except ValidationError:  # a `file: str` is a path or a name
+        return False
+    except PydanticUserError:
+        pass
+    return FILE in (settable(flow) or ())
+
+
+def check_takes_file(flow: Flow) -> None:
+    if takes_file(flow):
+        return
+    allowed = settable(flow) or ["messages"] * takes_words(flow)
+    refusal = _("{flow} takes no file, so nothing was started. Send it again without one.", flow=flow.name)
+    how = _(
+        "To take one, its graph needs the key {key}, and an admin must put {line} under {table} in "
+        "signoff.toml.",
+        key=f"{FILE}: bytes",
+        line=inputs_line(dict.fromkeys([*allowed, FILE])),
+        table=f"[flows.{flow.name}]",
+    )
+    raise Refusal(join([refusal, how]))
 
 
 def inputs_line(keys: Iterable[str]) -> str:
@@ -169,7 +196,7 @@ def read_input(flow: Flow, words: str) -> dict[str, Any]:
     fields = fields_of(flow)
     if takes_words(flow) and words and not words.startswith("{") and words.partition("=")[0] not in fields:
         return {"messages": [{"role": "user", "content": words}]}
-    for name in _sole_argument(flow):
+    for name in () if takes_file(flow) else _sole_argument(flow):
         if not words:
             raise Refusal(_("{field} is required.", field=name))
         typed = words.removeprefix(f"{name}=")
@@ -182,6 +209,8 @@ def check_input(flow: Flow, values: Mapping[str, Any]) -> None:
     fields = fields_of(flow)
     checked = check_fields(values, fields)
     schema = _schema(flow, "input_schema")
+    for name in _sole_argument(flow).keys() - values.keys():
+        raise Refusal(_("{field} is required.", field=name))
     if not (fields and schema):
         return
     if not issubclass(schema, dict):

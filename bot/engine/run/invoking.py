@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from langgraph.types import Command, StateSnapshot
 
 from bot.engine import position
 from bot.engine.core import Flow, Run
-from bot.engine.custom import binding
+from bot.engine.custom import binding, uploads
 from bot.engine.langgraph_patches import node_is_gone
 from bot.engine.nodes.pool import Pool
 from bot.engine.nodes.running import Given, run_here
@@ -46,7 +47,7 @@ class Invoker:
             raise node_is_gone(node)
         state = await position.latest(flow, thread)
         if state.created_at is None or thread.position == FROM_THE_START:
-            state = await self._invoke(thread.given)
+            state = await self._invoke(await self._input())
         while True:
             for key, problem in self._watch.unfit.items():
                 return outcomes.AskAgain(self._decided[key], problem)
@@ -70,7 +71,7 @@ class Invoker:
             elif not self._at_rest or to_pass - self._used:
                 state = await self._invoke(None)
             elif not state.tasks:
-                return outcomes.Finished(flow, state.values)
+                return outcomes.Finished(flow, await flow.output(thread, state))
             elif set(pending) - self._used:
                 return self._waiting(state, stops)
             else:
@@ -80,6 +81,11 @@ class Invoker:
     def _change_for(self, stop: Breakpoint) -> dict[str, Any]:
         answer = self._decided[stop.key].decided["value"]
         return answer if stop.level and isinstance(answer, dict) else {}
+
+    async def _input(self) -> Given:
+        if self._flow.is_custom and uploads.FILE in self._thread.given:
+            return await self._run.engine.read(partial(uploads.input_with_file, self._thread))
+        return self._thread.given
 
     def _waiting(self, state: StateSnapshot, stops: list[Breakpoint]) -> Outcome:
         """A changed question is asked once more. Beyond that, more cards would help nobody."""

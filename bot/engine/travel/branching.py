@@ -5,8 +5,10 @@ from collections.abc import Collection
 from typing import Any
 
 from langgraph.channels import DeltaChannel
+from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.errors import InvalidUpdateError
+from langgraph.graph import START
 from langgraph.types import StateSnapshot
 
 from bot.engine import position
@@ -21,11 +23,20 @@ from flows.text import Refusal, _, join
 ERROR_LIMIT = 300
 
 
+async def waiting_input(flow: Flow, graph: Graph, config: Any) -> dict[str, Any]:
+    """At a turn's first checkpoint, its input isn't in the state yet."""
+    assert isinstance(graph.checkpointer, BaseCheckpointSaver)
+    saved = await graph.checkpointer.aget_tuple(config) if not flow.restarts else None
+    given = saved and saved.checkpoint["channel_values"].get(START)
+    return given if isinstance(given, dict) else {}
+
+
 async def branch_off(
     flow: Flow, graph: Graph, config: Any, changes: dict[str, Any], as_node: str | None
 ) -> None:
     if changes or as_node:
         checked = check_fields(changes, fields_of(flow, "state_schema") | fields_of(flow))
+        checked = await waiting_input(flow, graph, config) | checked
         await flow.run_graph_code(graph.aupdate_state(config, checked, as_node))
     else:
         await graph.aupdate_state(config, None, COPY)

@@ -81,7 +81,8 @@ async def plan(engine: Engine, name: str, step: int, words: str) -> Plan:
     if flow.restarts:
         before, as_node, named = thread.given | as_fields(states[-1].values), START, None
     elif (typed or named) and position.planned(start) == [START]:  # its input is not in the state yet
-        before, changes, as_node = thread.given, thread.given | changes, named or START
+        given = await branching.waiting_input(flow, flow.viewer, start.config)
+        before, as_node = before | as_fields(given), named or START
     elif typed and not named:
         as_node = branching.author(flow.graph, history.ran_into(states, start), jumping)
     if typed and "__root__" in flow.graph.channels and isinstance(start.values, dict):
