@@ -5,7 +5,7 @@ import re
 import zipfile
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from io import BytesIO, StringIO
 
@@ -27,9 +27,9 @@ CHUNK_BYTES = 1 << 20
 OLE_SIGNATURE = b"\xd0\xcf\x11\xe0"
 
 
-def decode(data: bytes) -> tuple[str, str]:
+def decode(data: bytes, encodings: Sequence[str] = ENCODINGS) -> tuple[str, str]:
     """The text without its byte order mark, and an encoding that writes the mark again."""
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS, compat_names=False)
+    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=encodings, compat_names=False)
     encoding = (found["encoding"] or "ascii").replace("ascii", "utf-8")
     with suppress(UnicodeDecodeError):
         if "\0" not in (text := data.decode(encoding)):

@@ -2,7 +2,7 @@
 
 from bot.chat.turn import Command, Door, Routes
 from bot.config import Config
-from bot.payments.commands import banking, books, payees, requesting, settling
+from bot.payments.commands import banking, books, payees, requesting, settling, statements
 from bot.payments.flow import PaymentFlow
 from bot.settings import Settings
 from flows.text import _, plain
@@ -28,7 +28,7 @@ ROUTES = Routes(
             banking.bankfile, "admin", _("Collect payments in a file for the bank"), _("[NUMBER]")
         ),
         "statement": Command(
-            banking.statement, "accountant", _("As a statement's caption: settle its payments")
+            statements.read, "accountant", _("As a statement's caption: settle its payments")
         ),
         "report": Command(
             books.report, "accountant", _("A month's totals, spreadsheet and invoices"), plain("[2027-01]")
@@ -43,6 +43,7 @@ ROUTES = Routes(
         "payee": (payees.opened, "accountant"),
         "find": (books.find, "anyone"),
         "report": (books.report, "accountant"),
+        "match": (statements.confirm, "accountant"),
         "unlist": (payees.unlist, "admin"),
         "bankfile": (banking.bankfile, "admin"),
         **dict.fromkeys(("went", "stayed", "requeue", "byhand", "filepaid"), (settling.ask, "admin")),

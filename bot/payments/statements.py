@@ -1,4 +1,7 @@
-"""Matches a bank statement against the ledger, by our reference and the exact amount. It guesses nothing."""
+"""Matches a bank statement against the ledger, by our reference and the exact amount. It guesses nothing.
+
+sums.py and proposals.py find the references of entries that have none.
+"""
 
 import asyncio
 from collections import Counter, defaultdict
@@ -16,6 +19,7 @@ from bot.payments.tables import payments, statement_entries
 from bot.store import audit
 from bot.store.records import Records
 from bot.store.vault import Vault
+from flows.payment.bank.entries import FORMATS
 from flows.payment.bank.statements import Entry as StatementEntry
 from flows.payment.ledger import OUT_OF_REACH, STATES, STOPPABLE, Entry, State
 from flows.sheets import write_csv
@@ -33,38 +37,57 @@ KINDS = {
 }
 NOTABLE = ("corrected", "returned", "mismatched", "unmatched")
 SETTLED_BY_A_STATEMENT = (*OUT_OF_REACH, "queued", "declined", "returned")
+BY_A_STATEMENT = _("by a bank statement")
+BY_A_PROPOSAL = _("by a bank statement, on a confirmed match")
 DEBIT_SHOWN = _("A bank statement shows a debit with its reference")
 WHICH_CAME_BACK = _("it went out more than once, and I can't tell which transfer came back")
 
-type Marks = Mapping[tuple[StatementEntry, str], tuple[str, str, str]]  # by entry and a reference in it
+NOT_NAMED = _("no payment of ours is named")
+
+
+class Marks(NamedTuple):
+    """What an entry is remembered by."""
+
+    itself: str
+    booking: str  # as its own format reports it
+    elsewhere: list[str]  # as the other formats do
+
+
+type MarksOf = Mapping[tuple[StatementEntry, str], Marks]  # by entry and a reference in it
 
 
 class Finding(NamedTuple):
     entry: StatementEntry
     kind: str
     remark: Text | None = None
+    proposed: bool = False  # so it is listed with the proposals
 
 
-def _marks(vault: Vault, entry: StatementEntry, reference: str) -> tuple[str, str, str]:
-    """What an entry is remembered by: itself, and its booking as this format and as the other reports it."""
-    other = "camt" if entry.format == "mt940" else "mt940"
+def own_mark(vault: Vault, entry: StatementEntry) -> str:
+    return vault.hash("statement", entry.fingerprint)
+
+
+def marks_of(vault: Vault, entry: StatementEntry, reference: str) -> Marks:
     booking = (reference, entry.debit, entry.booked, entry.amount.normalize(), entry.currency)
-    return (
-        vault.hash("statement", entry.fingerprint),
-        vault.hash("booking", entry.format, *booking),
-        vault.hash("booking", other, *booking),
-    )
+    by_format = {format: vault.hash("booking", format, *booking) for format in FORMATS}
+    return Marks(own_mark(vault, entry), by_format.pop(entry.format), [*by_format.values()])
+
+
+def remembered(tx: Tx, hashes: Sequence[str]) -> set[str]:
+    return {seen.entry_hash for seen in among(tx, statement_entries, "entry_hash", hashes)}
 
 
 class _Matcher:
     """Judges entries in memory, and then writes what follows from them."""
 
-    def __init__(self, tx: Tx, entries: Sequence[StatementEntry], marks: Marks) -> None:
+    def __init__(self, tx: Tx, entries: Sequence[StatementEntry], marks: MarksOf) -> None:
         self._tx, self._marks, self._closed_until = tx, marks, journal.closed_until(tx)
         named = sorted({reference for entry in entries for reference in entry.references})
-        self._rows = {row.reference: row for row in _among(tx, payments, "reference", named)}
-        hashes = [mark for entry in entries for name in entry.references for mark in marks[entry, name]]
-        self._stored = {seen.entry_hash for seen in _among(tx, statement_entries, "entry_hash", hashes)}
+        self._rows = {row.reference: row for row in among(tx, payments, "reference", named)}
+        own = [marks[entry, name] for entry in entries for name in entry.references]
+        self._stored = remembered(
+            tx, [mark for one in own for mark in (one.itself, one.booking, *one.elsewhere)]
+        )
         self._seen = set(self._stored)
         self._states: dict[str, State] = {}  # those that change, by reference
         self._net: dict[str, int] = {}  # debits less returns, likewise
@@ -74,15 +97,15 @@ class _Matcher:
 
     def judge(self, entry: StatementEntry) -> Finding:
         if not (known := [self._rows[name] for name in entry.references if name in self._rows]):
-            return _not_ours(entry)
+            return not_ours(entry)
         row = known[0]
         if not entry.debit and not entry.returned:
             if not _same_amount(entry, row):
                 return Finding(entry, "credit")
             unmarked = _("a credit of its amount, which the bank doesn't call a return")
             return Finding(entry, "mismatched", join([row.reference, unmarked], ": "))
-        itself, booking, in_other_format = self._marks[entry, row.reference]
-        if itself in self._seen or (in_other_format in self._seen and booking not in self._seen):
+        itself, booking, elsewhere = self._marks[entry, row.reference]
+        if itself in self._seen or (not self._seen.isdisjoint(elsewhere) and booking not in self._seen):
             self._seen |= {itself, booking}
             return Finding(entry, "seen")
         if problem := _mismatch(entry, known):
@@ -133,7 +156,7 @@ class _Matcher:
         self._states[row.reference] = "returned"
         return "returned", None
 
-    def write(self, admin_id: int) -> None:
+    def write(self, reader_id: int, how: Text) -> None:
         tx = self._tx
         tx.insert_all(statement_entries, [{"entry_hash": mark} for mark in self._seen - self._stored])
         changes: dict[tuple[State, float, int, bool], list[Entry]] = defaultdict(list)
@@ -142,12 +165,12 @@ class _Matcher:
             changes[state, self._happened_at(row, state), net, state != row.state].append(row)
         for (state, at, net, is_news), rows in changes.items():
             event = "settled" if is_news else audit.BOOKKEEPING
-            cause = moves.Cause(event, admin_id, _("by a bank statement"), at=at)
+            cause = moves.Cause(event, reader_id, how, at=at)
             settled = {"held": False, "on_word": False} if is_news or state == "paid" else {}
             moves.move(tx, rows, state, cause, net_debits=net, debited=net > 0, **settled)
         moved = [row for (*_change, is_news), rows in changes.items() if is_news for row in rows]
         suspects = [row for row in self._suspects.values() if self._state(row) == row.state]
-        settling.hold(tx, suspects, DEBIT_SHOWN, admin_id)
+        settling.hold(tx, suspects, DEBIT_SHOWN, reader_id)
         for thread_id in dict.fromkeys(row.thread_id for row in moved if self._state(row) == "doubt"):
             settling.ask_admins(
                 tx, thread_id, _("❓ {thread} may not have arrived", thread=thread_id), WHICH_CAME_BACK
@@ -181,7 +204,7 @@ def _mismatch(entry: StatementEntry, known: list[Entry]) -> Text | None:
     return None
 
 
-def _among[R: NamedTuple](tx: Tx, table: Records[R], column: str, values: Sequence[str]) -> Iterator[R]:
+def among[R: NamedTuple](tx: Tx, table: Records[R], column: str, values: Sequence[str]) -> Iterator[R]:
     for chunk in moves.chunks(values):
         yield from tx.select(table, select(table).where(table.c[column].in_(chunk)))
 
@@ -190,30 +213,43 @@ def _same_amount(entry: StatementEntry, row: Entry) -> bool:
     return (entry.amount, entry.currency) == (Decimal(row.payment["amount"]), row.payment["currency"])
 
 
-def _not_ours(entry: StatementEntry) -> Finding:
+def not_ours(entry: StatementEntry) -> Finding:
     if not entry.debit and not entry.returned:
         return Finding(entry, "credit")
-    return Finding(entry, "returned" if entry.returned else "unmatched", _("no payment of ours is named"))
+    return Finding(entry, "returned" if entry.returned else "unmatched", NOT_NAMED)
 
 
-async def reconcile(engine: Engine, entries: Sequence[StatementEntry], admin_id: int) -> list[Finding]:
-    """A few threads at a time, so that taps get their turn. Doing it again after a crash is harmless."""
+async def reconcile(
+    engine: Engine,
+    entries: Sequence[StatementEntry],
+    reader_id: int,
+    versions: Mapping[str, int] | None = None,
+) -> list[Finding]:
+    """Takes entries that have references, a few threads at a time, so that taps get their turn.
+
+    Doing it again after a crash is harmless. With `versions`, payments that have changed since are left out.
+    """
 
     def match(some: Sequence[StatementEntry], tx: Tx) -> list[Finding]:
+        if versions is not None:
+            shown = {name: versions[name] for entry in some for name in entry.references}
+            still = {row.reference for row in settling.unchanged(tx, shown)}
+            some = [entry for entry in some if entry.references[0] in still]
         matcher = _Matcher(tx, some, marks)
         judged = [matcher.judge(entry) for entry in some]
-        matcher.write(admin_id)
+        matcher.write(reader_id, BY_A_STATEMENT if versions is None else BY_A_PROPOSAL)
         return judged
 
     vault = engine.database.vault
     marks = await asyncio.to_thread(
-        lambda: {(entry, name): _marks(vault, entry, name) for entry in entries for name in entry.references}
+        lambda: {
+            (entry, name): marks_of(vault, entry, name) for entry in entries for name in entry.references
+        }
     )
-    findings = [_not_ours(entry) for entry in entries if not entry.references]
+    findings: list[Finding] = []
     by_thread: dict[str, list[StatementEntry]] = defaultdict(list)
     for entry in entries:
-        if entry.references:
-            by_thread[entry.references[0].split("-")[1]].append(entry)
+        by_thread[entry.references[0].split("-")[1]].append(entry)
     groups = list(by_thread.values())
     for start in range(0, len(groups), moves.THREADS_PER_WRITE):
         some = [entry for group in groups[start : start + moves.THREADS_PER_WRITE] for entry in group]
@@ -227,9 +263,11 @@ def summary(findings: Sequence[Finding]) -> Text:
     return join([join([KINDS[kind], counts[kind]], ": ") for kind in shown], " · ")
 
 
-def report(findings: Sequence[Finding], reader: Reader) -> tuple[Text, bytes | None]:
+def report(findings: Sequence[Finding], reader: Reader, *notes: Text | None) -> tuple[Text, bytes | None]:
     """The message, and a file if more entries need a look than it lists."""
-    notable = [finding for kind in NOTABLE for finding in findings if finding.kind == kind]
+    notable = [
+        finding for kind in NOTABLE for finding in findings if finding.kind == kind and not finding.proposed
+    ]
     lines = [
         join(
             [
@@ -240,9 +278,9 @@ def report(findings: Sequence[Finding], reader: Reader) -> tuple[Text, bytes | N
             ],
             " · ",
         )
-        for entry, kind, remark in notable[:LISTED]
+        for entry, kind, remark, _proposed in notable[:LISTED]
     ]
-    text = join([bold(_("Statement read")), summary(findings), *lines])
+    text = join([bold(_("Statement read")), summary(findings), *notes, *lines])
     if len(notable) <= LISTED:
         return text, None
     header = [_("Date"), _("Amount"), _("Currency"), _("Description"), _("Outcome")]
@@ -254,6 +292,6 @@ def report(findings: Sequence[Finding], reader: Reader) -> tuple[Text, bytes | N
             entry.description,
             reader.show(join([KINDS[kind], remark], ": ")),
         )
-        for entry, kind, remark in notable
+        for entry, kind, remark, _proposed in notable
     ]
     return text, write_csv([*map(reader.show, header)], table, reader.language)

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from flows.payment.bank import wording
 from flows.payment.bank.statements import read_statement
 from flows.text import Refusal
 
@@ -247,6 +248,7 @@ def test_a_double_debit_stays_two_entries_even_across_pages():
         (page(DEBIT, ":86:pay-123").partition("3\r\n:62")[0], "cut off"),
         (page(":61:271304D5,NTRF"), "damaged"),
         (page(":61:270104D1.500,00NTRF"), "damaged"),
+        (page(":61:270104D1.500NTRF"), "damaged"),
     ],
 )
 def test_what_is_not_a_whole_statement_is_refused(text, reason):
@@ -276,7 +278,9 @@ def test_public_mt940_samples_agree_with_another_reader(outside_data):
             for data in (each.data for each in mt940.parse(str(sample)))
         ]
         ours = read_statement(sample.read_bytes())
-        assert [(-each.amount if each.debit else each.amount, each.currency) for each in ours] == theirs
+        debited = (each.amount + (each.fee[0] if each.fee else 0) for each in ours)
+        signed = (-gross if each.debit else each.amount for each, gross in zip(ours, debited, strict=True))
+        assert [(amount, each.currency) for amount, each in zip(signed, ours, strict=True)] == theirs
 
 
 @pytest.mark.parametrize(
@@ -294,3 +298,68 @@ def test_public_camt_samples_are_read(outside_data, name, amounts):
     assert [(entry.amount, entry.currency) for entry in entries] == [
         (Decimal(each), "EUR") for each in amounts
     ]
+
+
+@pytest.mark.parametrize(
+    "line", ["1500,00  NTRFPAY-1", "1500.00NTRFPAY-1", "1500,00NPAY-1//B", "1500,Spay-1"]
+)
+def test_statement_lines_that_bend_the_standard_are_read(line):
+    (entry,) = swift(f":61:270104D{line}")
+    assert (entry.references, entry.amount) == (("pay-1",), 1500)
+
+
+@pytest.mark.parametrize(
+    ("line", "amount"),
+    [("D1505,", 1500), ("RD1495,", 1500), ("D1500,", 1500), ("D1495,", 1495), ("D1600,", 1600)],
+)
+def test_an_mt940_fee_is_kept_apart_if_it_explains_the_difference(line, amount):
+    (entry,) = swift(f":61:270104{line}NTRF", "/OCMT/EUR1500,//CHGS/EUR5,/")
+    assert (entry.amount, entry.fee) == (amount, (5, "EUR"))
+
+
+@pytest.mark.parametrize(("included", "amount"), [("true", 1500), ("false", 1505)])
+def test_a_camt_fee_is_kept_apart_if_the_bank_says_that_it_is_included(included, amount):
+    fee = f'<Chrgs><Rcrd><Amt Ccy="EUR">5</Amt><ChrgInclInd>{included}</ChrgInclInd></Rcrd></Chrgs>'
+    own = '<Amt Ccy="EUR">1505</Amt>'
+    for details, more in ((own + fee, ""), (own, fee), ("", fee)):
+        (entry,) = camt(booking(member("pay-1", more=details), amount="1505", more=more))
+        assert (entry.amount, entry.fee) == (amount, (5, "EUR"))
+
+
+@pytest.mark.parametrize("encoding", ["cp852", "iso8859-2", "cp1250", "utf-8"])
+def test_polish_banks_encodings_give_the_same_entry(encoding):
+    text = page(DEBIT, ":86:020~20pay-12, Opłata za usługę~21i książki~32Śląska Spółka Akcyjna")
+    assert read_statement(text.encode(encoding)) == read_statement(text.encode())
+
+
+@given(st.integers(0, 70))
+def test_a_files_ids_survive_a_wrap_at_any_place(padding):
+    ids = ("0123456789abcdef01234567-12", "SIGNOFF-3-0A1B2C3D4E")
+    words = f"{'x' * padding} KREF+{ids[0].upper()} {ids[1]} SVWZ+x"
+    numbered = "191" + "".join(f"?2{n}{words[27 * n :][:27]}" for n in range(6))
+    for details in (words, numbered):
+        lines = [f":86:{details}"[start:][:65] for start in range(0, len(details) + 4, 65)]
+        assert swift(DEBIT, *lines)[0].batch_ids == ids
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "same"),
+    [
+        ("Opłata FV 17/2027", "ACME OPLATA FV17-2027 x", True),
+        ("invoice 1", "invoice 17", False),
+        ("1/2027", "FV 11/2027", False),
+        ("1/12", "11/2", False),
+        ("7", "7", False),
+    ],
+)
+def test_a_title_is_known_in_a_banks_spelling_but_not_inside_another_number(ours, theirs, same):
+    assert wording.holds(wording.squeezed(theirs), wording.squeezed(ours)) == same
+
+
+def test_the_samples_in_cp852_and_with_one_sum_are_read(outside_data):
+    (entry,) = read_statement((outside_data / "made-up/statement-cp852.sta").read_bytes())
+    assert entry.description == "ACME SPÓŁKA AKCYJNA pay-12, Opłata za fakturę 17"
+    summed = read_statement((outside_data / "statements/camt/batch-booked.xml").read_bytes())[0]
+    assert (summed.amount, summed.references, summed.batch_ids) == (Decimal("4753.74"), (), ())
+    with pytest.raises(Refusal):
+        read_statement((outside_data / "statements/camt/camt053.v2.wrong.xml").read_bytes())

@@ -4,14 +4,12 @@ import re
 from functools import partial
 
 from bot.chat.turn import Effect, Turn, number, text_of
-from bot.engine import outbox, threads
+from bot.engine import threads
 from bot.engine.core import Tx
-from bot.engine.processes import BANK
-from bot.payments import bank_files, gate, pausing, repairs, standing, statements, tables
+from bot.payments import bank_files, gate, pausing, repairs, standing, tables
 from bot.payments.tables import BankFile
 from bot.store import audit
 from bot.store.shapes import Button
-from flows.payment.bank.statements import read_statement
 from flows.text import Refusal, Text, _, bold, day, join, plain
 
 EARLIER_FILES = 5
@@ -103,26 +101,3 @@ def _send_file(tx: Tx, turn: Turn, file: BankFile, advice: Text) -> None:
         attachment={"stored": file.file_id},
         buttons=[[sent], [repairs.button("requeue", file.number, "file")]],
     )
-
-
-async def statement(turn: Turn) -> Effect:
-    if not (message := turn.with_file) or not message.document:
-        raise Refusal(_("Send a camt.053 or MT940 file from your bank, with this command as its caption."))
-    data = await turn.download(message.document)
-    entries = await turn.engine.processes.run(read_statement, data, lane=BANK, sender_id=turn.sender_id)
-
-    findings = await statements.reconcile(turn.engine, entries, turn.sender_id)
-    text, sheet = await turn.engine.read(
-        lambda tx: statements.report(findings, tx.people.reader(turn.sender_id))
-    )
-
-    def answer(tx: Tx) -> None:
-        if any(finding.kind in ("matched", "corrected", "returned") for finding in findings):
-            read = _("Read a statement. {summary}", summary=statements.summary(findings))
-            audit.record(tx, "statement", read, actor_id=turn.sender_id)
-        turn.reply(tx, text)
-        if sheet:
-            details = outbox.attach(tx, "statement.csv", sheet)
-            turn.reply(tx, _("All the entries that need a look"), attachment=details)
-
-    return answer

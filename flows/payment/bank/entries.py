@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date
 from decimal import Decimal
@@ -19,6 +19,14 @@ _WRAPPED_REFERENCE = re.compile(
     re.IGNORECASE,
 )
 _BREAK_AFTER_DIGIT = re.compile(r"[0-9]\n")
+# A bank file's MsgId and its PmtInfIds, as runs.py and pain.py make them.
+_MESSAGE_ID = re.compile(r"SIGNOFF-[0-9]{1,10}-[0-9A-F]{10}")
+_BLOCK_ID = re.compile(r"[0-9a-f]{24}-[0-9]{1,5}")
+
+type Format = Literal["camt", "camt.054", "mt940"]
+type Money = tuple[Decimal, str]
+
+FORMATS: tuple[Format, ...] = ("camt", "camt.054", "mt940")
 
 
 @dataclass(frozen=True)
@@ -32,7 +40,9 @@ class Entry:
     booked: date | None
     description: str
     fingerprint: str  # the same whenever the bank reports this entry again in this format
-    format: Literal["camt", "mt940"]
+    format: Format
+    fee: Money | None = None  # what the bank charged, which is not in the amount
+    batch_ids: tuple[str, ...] = ()  # those of our bank files and their blocks that it names
 
 
 def our_references(end_to_end_ids: Iterable[str], remittance: str) -> tuple[str, ...]:
@@ -48,6 +58,12 @@ def our_references(end_to_end_ids: Iterable[str], remittance: str) -> tuple[str,
         if _REFERENCE.fullmatch(reference) and not in_doubt:
             found.append(reference)
     return tuple(dict.fromkeys(found))
+
+
+def our_batch_ids(text: str) -> tuple[str, ...]:
+    """Banks wrap them anywhere, and may change their case."""
+    text = text.replace("\n", "")
+    return tuple(dict.fromkeys([*_BLOCK_ID.findall(text.lower()), *_MESSAGE_ID.findall(text.upper())]))
 
 
 def unwrap(lines: Iterable[str], widths: Iterable[int]) -> str:
@@ -74,6 +90,23 @@ def fingerprint_of(*facts: object) -> str:
 
 def _composed(text: str) -> str:
     return unicodedata.normalize("NFC", without_floods(text))
+
+
+def shares(entry: Entry, amounts: Mapping[str, Decimal]) -> list[Entry]:
+    """An entry that names no payment, as one entry for each of these, by reference.
+
+    The first keeps the fingerprint, so that the whole is known when it comes again.
+    """
+    return [
+        replace(
+            entry,
+            references=(reference,),
+            amount=amount,
+            account=entry.account if len(amounts) == 1 else None,
+            fingerprint=f"{entry.fingerprint}-{reference}" if place else entry.fingerprint,
+        )
+        for place, (reference, amount) in enumerate(amounts.items())
+    ]
 
 
 def number_duplicates(entries: Iterable[Entry]) -> list[Entry]:

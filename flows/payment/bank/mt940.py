@@ -14,9 +14,11 @@ from typing import NamedTuple
 from flows.payment.accounts import iban_or_none
 from flows.payment.bank.entries import (
     Entry,
+    Money,
     describe,
     fingerprint_of,
     number_duplicates,
+    our_batch_ids,
     our_references,
     unwrap,
 )
@@ -25,20 +27,24 @@ from flows.text import Refusal, _
 # Only real tags, since a wrapped time of day can start a line with ":12:" too.
 _TAG = re.compile(r"(?:^|(?<=\{4:)):(2[015]P?|28[CD]?|6[02][FM]?|6[145]|86|NS):", re.MULTILINE)
 _BALANCE = re.compile(r"[CD]\d{6}(?P<currency>[A-Z]{3})")
+# A point is not in the standard. With three digits after it, it might group thousands.
+_AMOUNT = r"(?P<amount>\d{1,15}(?:,\d{0,5}|\.\d{0,2})?)(?![\d.,])"
 _STATEMENT_LINE = re.compile(
-    r"""(?P<value_date>\d{6})(?:(?P<booking_day>\d{4})|[ ]{4})?
+    rf"""(?P<value_date>\d{{6}})(?:(?P<booking_day>\d{{4}})|[ ]{{4}})?
     (?P<mark>R?[CD])[A-Z]?\s?
-    (?P<amount>\d{1,15}(?:,\d{0,5})?)[ ]?
-    (?P<kind>[A-Z][A-Z0-9 ]{3})
+    {_AMOUNT}[ ]*
+    (?P<kind>[A-Z](?:(?!PAY-)[A-Z0-9 ]{{3}})?)
     (?P<reference>.*?)(?://.*)?(?:\n(?P<extra>(?s:.*)))?""",
     re.VERBOSE,
 )
 _NUMBERED_START = re.compile(r"(?P<code>\w{3,4}?)??(?:(?P=code))?(?P<separator>[?~<>^])[02]\d")
+_SUBFIELD_MARK = re.compile(r"[?~<>^]\d\d")
 _SEPA_KEYWORD = re.compile(r"(EREF|KREF|MREF|CRED|DEBT|COAM|OAMT|SVWZ|ABWA|ABWE)\+")
 _KEYWORDS = "EREF|PREF|MARF|CSID|RTRN|TRTP|TRCD|BENM|ORDP|CNTP|NAME|ADDR|IBAN|BIC|REMI|PURP|ISDT|OCMT|EXCH"
 # A line can wrap after any letter of a keyword.
 _SLASH_KEYWORD = re.compile("/\n?({})/".format(re.sub("([A-Z])", "\\1\n?", _KEYWORDS)))
-_ORIGINAL_AMOUNT = re.compile(r"/OCMT/(?P<currency>[A-Z]{3}) ?(?P<amount>\d{1,15}(?:,\d{0,5})?)(?![\d.])")
+_ORIGINAL_AMOUNT = re.compile(rf"/OCMT/(?P<currency>[A-Z]{{3}}) ?{_AMOUNT}")
+_CHARGES = re.compile(rf"/CHGS/(?P<currency>[A-Z]{{3}}) ?{_AMOUNT}")
 _POLISH_ORIGINAL_AMOUNT = re.compile(
     r"; ?WALUTA: ?(?P<currency>[A-Z]{3}); ?KWOTA: ?(?P<amount>\d{1,15},\d{0,5});", re.IGNORECASE
 )
@@ -120,14 +126,11 @@ def _entry(booking: _Booking) -> Entry:
     debit = line["mark"] in ("D", "RC")
     is_return = line["mark"] == "RD" or line["kind"][1:] == "RTI" or details.is_return
     booked = _booking_date(line["value_date"], line["booking_day"])
-    amount, currency = line["amount"], booking.currency
     stated = f"{extra} {text}".replace("\n", "")
-    original = _ORIGINAL_AMOUNT.search(stated) or _POLISH_ORIGINAL_AMOUNT.search(stated)
-    if original and original["currency"].upper() != currency:
-        amount, currency = original["amount"], original["currency"].upper()
+    (amount, currency), fee = _amount_and_fee((_decimal(line["amount"]), booking.currency), stated, debit)
     return Entry(
         references=our_references([details.end_to_end_id, line["reference"]], details.title or extra),
-        amount=Decimal(amount.replace(",", ".")),
+        amount=amount,
         currency=currency,
         debit=debit,
         returned=is_return and not debit,
@@ -136,7 +139,27 @@ def _entry(booking: _Booking) -> Entry:
         description=describe(details.name, details.title or extra),
         format="mt940",
         fingerprint=fingerprint_of(booking.own_account, booking.line, text),
+        fee=fee,
+        batch_ids=our_batch_ids(_SUBFIELD_MARK.sub("", stated)),
     )
+
+
+def _amount_and_fee(booked: Money, stated: str, debit: bool) -> tuple[Money, Money | None]:
+    """The original amount counts after an exchange, or if the fee is all that it differs by."""
+    original = _money(_ORIGINAL_AMOUNT.search(stated) or _POLISH_ORIGINAL_AMOUNT.search(stated))
+    fee = _money(_CHARGES.search(stated))
+    if not original:
+        return booked, fee
+    charged = booked[0] - original[0] if debit else original[0] - booked[0]
+    return original if original[1] != booked[1] or fee == (charged, booked[1]) else booked, fee
+
+
+def _money(found: re.Match[str] | None) -> Money | None:
+    return (_decimal(found["amount"]), found["currency"].upper()) if found else None
+
+
+def _decimal(amount: str) -> Decimal:
+    return Decimal(amount.replace(",", "."))
 
 
 def _numbered_details(text: str) -> _Details | None:
