@@ -1,19 +1,24 @@
 """Which handler takes an update, and which role it needs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any
 
 from bot.chat.commands import (
     basics,
     conversation,
     custom_flows,
     deciding,
+    delegating,
+    explaining,
     inspecting,
+    placing,
     previewing,
     staff,
     travelling,
 )
 from bot.chat.turn import Command, Commands, Handler, Routes, Turn, split_command, text_of
+from bot.engine import comments
 from bot.engine.core import Flow, Tx
 from bot.engine.custom.inputs import takes_file
 from bot.engine.decisions import TOO_OLD
@@ -35,10 +40,10 @@ OWN_COMMANDS: Commands = {
         deciding.reject, "approver", _("Reject a request"), _("THREAD [REASON]"), is_brake=True
     ),
     "delegate": Command(
-        staff.delegate,
-        "approver",
-        _("Let another approver stand in for you"),
-        _("USER_ID until 2027-02-01, or off"),
+        delegating.delegate,
+        "delegator",
+        _("Choose who stands in during an absence"),
+        _("[USER_ID] [for USER_ID] [from DATE] [until DATE], or off"),
         is_brake=True,
     ),
     "history": Command(inspecting.facts, "accountant", _("Who did what and when"), THREAD),
@@ -62,6 +67,10 @@ OWN_BUTTONS: dict[str, tuple[Handler, Right]] = {
     "sure": (deciding.tap, "requester"),
     "typed": (previewing.confirm, "requester"),
     "show": (deciding.show, "requester"),
+    "reason": (explaining.ask_reason, "approver"),
+    comments.ANSWER: (explaining.ask_answer, "requester"),
+    "place": (placing.picked, "requester"),
+    "delegate": (delegating.tapped, "delegator"),
     "pending": (deciding.pending, "approver"),
     "forward": (conversation.confirm_forwarded, "requester"),
     "drop": (conversation.drop, "anyone"),
@@ -74,6 +83,13 @@ OWN_BUTTONS: dict[str, tuple[Handler, Right]] = {
     "threads": (inspecting.threads, "admin"),
     "travel": (travelling.confirm, "admin"),
     "people": (staff.people, "admin"),
+}
+
+OWN_DIALOGUES: dict[str, Callable[[Tx, Turn, Any], Text | None]] = {
+    "answer": deciding.typed,
+    "reason": explaining.typed_reason,
+    "comment": explaining.typed_answer,
+    "delegate": delegating.typed,
 }
 
 
@@ -96,7 +112,7 @@ def assemble(flows: Mapping[str, Flow], built_in: Sequence[Routes]) -> Routes:
                 takes_files=takes_file(flow),
             )
     commands |= {name: command for name, command in theirs.items() if command.role == "requester"}
-    everyone = [Routes(OWN_COMMANDS, OWN_BUTTONS, {"answer": deciding.typed}), *built_in]
+    everyone = [Routes(OWN_COMMANDS, OWN_BUTTONS, OWN_DIALOGUES), *built_in]
     return Routes(
         commands | OWN_COMMANDS | theirs,
         {name: button for routes in everyone for name, button in routes.buttons.items()},

@@ -17,6 +17,7 @@ from bot.store.tables import Incoming, Sent, Thread
 from flows.text import Refusal, Text, _, join, plain
 
 _COMMAND = re.compile(r"\s*/([A-Za-z0-9_]+)(?:@(\w+))?(?:\s+|$)(.*)", re.DOTALL)
+_THREAD_ID = re.compile(r"\b[a-z][a-z0-9_]*-[0-9]+\b")
 
 # A handler's effects and the mark that its update was handled commit together. The text that it
 # returns is the reply, or the answer to the tap. A handler with slow work to do first is a
@@ -89,6 +90,9 @@ class Turn:
     following: deque[Incoming] = field(default_factory=deque)  # the sender's later messages
     name: str = ""  # of the command or the button's action
     args: str = ""
+    # The thread that our reply is about, so that a reply to that is understood. Only one that the sender
+    # may see, since having had a message about a thread entitles an approver to it.
+    about: str | None = None
 
     @property
     def sender_id(self) -> int:
@@ -124,7 +128,7 @@ class Turn:
 
     def reply(self, tx: Tx, text: Text, **extras: Unpack[Extras]) -> None:
         """Always in private."""
-        outbox.send(tx, self.sender_id, text, **extras)
+        outbox.send(tx, self.sender_id, text, thread_id=self.about, **extras)
         if self.in_group:
             self.reply_in_group(
                 tx, _("I've answered in our private chat: {bot}", bot=plain(f"@{self.bot.username}"))
@@ -169,6 +173,14 @@ class Turn:
         message = self.message.reply_to_message
         return tx.get(tables.sent, chat_id=self.sender_id, message_id=message.message_id) if message else None
 
+    def replied_buttons(self, name: str) -> list[str]:
+        """The arguments of the buttons of this name, on the message that this one replies to."""
+        markup = self.message.reply_to_message and self.message.reply_to_message.reply_markup
+        data = (
+            str(button.callback_data) for row in (markup.inline_keyboard if markup else ()) for button in row
+        )
+        return [action.removeprefix(f"{name}:") for action in data if action.startswith(f"{name}:")]
+
     def subject(self, tx: Tx) -> tuple[Thread, str]:
         """The thread that a command names or replies to, and the words after that."""
         replied = self.replied(tx)
@@ -176,8 +188,11 @@ class Turn:
             return tx.one(tables.threads, id=replied.thread_id), self.args
         name, rest = self.words(1)
         thread = threads.find(tx, name)
-        if replied and replied.thread_id != thread.id and "-" not in name:  # such as "/reject 3 days late"
-            both = {"thread": replied.thread_id, "other": thread.id}
+        quoted = text_of(self.message.reply_to_message) if self.message.reply_to_message else ""
+        meant = [replied.thread_id] if replied else [*dict.fromkeys(_THREAD_ID.findall(quoted))]
+        is_sure = not meant or meant == [thread.id] or (thread.id in meant and not rest)
+        if not is_sure and "-" not in name:  # such as "/reject 3 days late"
+            both = {"thread": ", ".join(meant[:8]), "other": thread.id}
             raise Refusal(
                 _("You replied to {thread}, but named {other}. Send it again with the full id.", **both)
             )

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from bot.engine import outbox, threads
+from bot.engine import outbox, reasons, threads
 from bot.engine.approvals import cards, questions
 from bot.engine.approvals.prompts import resume_value
 from bot.engine.approvals.tally import Tally
@@ -57,6 +57,10 @@ def too_late(question: Question) -> Text:
     return _("{thread} is already settled. {outcome}", thread=question.thread_id, outcome=outcome)
 
 
+def counted(thread_id: str) -> Text:
+    return _("Your approval of {thread} is counted.", thread=thread_id)
+
+
 def vote(tx: Tx, tally: Tally, person_id: int, choice: Choice, words: str | None = None) -> Text:
     """Casts the vote of someone who is `eligible`, and returns what to tell them."""
     thread, question = tally.thread, tally.question
@@ -72,6 +76,8 @@ def vote(tx: Tx, tally: Tally, person_id: int, choice: Choice, words: str | None
     cards.drop_lost_votes(tx, tally)
     name = cards.signature(tx, person_id, seat_id)
     standing_in = _("for {absent}", absent=tx.people.name_and_id(seat_id)) if seat_id != person_id else None
+    if standing_in and (admin_id := tx.people.row(seat_id).delegated_by):
+        standing_in = join([standing_in, _("as set by {admin}", admin=tx.people.name_and_id(admin_id))], ", ")
     decision: dict[str, Any] = {"value": resume_value(choice, words)} if "value" in choice else {}
     did = {"approved": _("Approved"), "rejected": _("Rejected"), "answered": _("Answered")}[verdict]
     said = (words or choice["label"]) if verdict == "answered" else words
@@ -88,19 +94,21 @@ def vote(tx: Tx, tally: Tally, person_id: int, choice: Choice, words: str | None
             tx.update(tables.questions, {"id": question.id}, remind_at=tx.now + tx.settings.remind_after)
             tally = Tally(tx, thread, question)
             cards.sync(tx, tally, changed=True)
-            return join(
-                [_("Your approval of {thread} is counted.", thread=thread.id), cards.progress(tx, tally)]
-            )
+            return join([counted(thread.id), cards.progress(tx, tally)])
         names = [*(cards.signature(tx, earlier.voter_id, earlier.seat_id) for earlier in tally.votes), name]
         decision["names"] = join(names, ", ")
         outcome = _("✅ Approved by {names}", names=decision["names"])
     elif verdict == "rejected":
         outcome = _("❌ Rejected by {name}", name=name)
+        if not words and not is_own:
+            decision["unexplained_by"] = person_id
     else:
         outcome = _("✏️ Answered by {name}", name=name)
 
     if not questions.close(tx, thread, question, verdict, outcome, **decision):
         raise Refusal(_("{thread} was settled a moment ago.", thread=thread.id))
+    if "unexplained_by" in decision:
+        reasons.offer(tx, thread, person_id)
     if "value" not in choice:
         reason = _("Reason: {words}", words=words) if words else None
         details = join([_("Decided by {name}.", name=name), reason])

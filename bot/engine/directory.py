@@ -26,6 +26,7 @@ RIGHTS: dict[Right, tuple[set[Role], Text]] = {
         _("An accountant requests and decides nothing. {help} shows what you can do.", help=plain("/help")),
     ),
     "approver": ({"approver"}, _("That is for approvers only.")),
+    "delegator": ({"approver", "admin"}, _("That is for approvers and admins only.")),
     "accountant": ({"accountant", "admin"}, _("That is for accountants and admins only.")),
     "admin": ({"admin"}, _("That is for admins only.")),
 }
@@ -87,7 +88,7 @@ class Directory:
         return {
             row.id: row.delegate_id
             for row in self._standing
-            if row.delegate_id and (row.delegate_until or 0) > self._tx.now
+            if row.delegate_id and not row.delegate_from and (row.delegate_until or 0) > self._tx.now
         }
 
     def roles(self, person_id: int) -> set[Role]:

@@ -76,7 +76,7 @@ class Sweeps:
     async def chase(self) -> None:
         for work in (expire, escalate, questions.resync, remind):
             await self._in_batches(work)
-        await self._engine.write(delegation.end_lapsed_delegations)
+        await self._engine.write(delegation.follow_the_clock)
         await self._engine.write(send_digest)
 
     async def purge(self) -> None:
@@ -107,9 +107,8 @@ def expire(tx: Tx) -> int:
     for question in due:
         thread = tx.one(tables.threads, id=question.thread_id)
         asked = {card.person_id for card in tx.find(tables.cards, question_id=question.id)}
-        outcome = _("⌛ Expired")
+        outcome, nobody = _("⌛ Expired"), cards.why_expired(tx, questions.tally_of(tx, question))
         if questions.close(tx, thread, question, "void", outcome):
-            nobody = _("Nobody decided in time.")
             told = join([cards.headline(question.prompt["title"], thread.id), join([outcome, nobody], ": ")])
             outbox.tell(
                 tx,

@@ -57,7 +57,8 @@ def completion(tx: Tx, thread: Thread) -> Completion:
     else:
         nothing = _("None of them went through. The file says why.") if first.row else _("No money was sent.")
         said = _("The provider says: {words}", words=first.note) if first.note and not first.row else None
-        ending, details = "declined", join([nothing, said], " ")
+        checked = _("An admin checked, and found that it didn't go through.") if first.on_word else None
+        ending, details = "declined", join([nothing, None if first.row else checked, said], " ")
     if unbooked := next((entry for entry in entries if entry.debited and entry.state == "void"), None):
         details = _(
             "⚠️ A bank statement shows a debit for {reference}, which an admin has yet to check.",

@@ -180,7 +180,7 @@ class ThreadLedger:
         return [
             _("Earlier, {name}: {what}", name=self._tx.people.name(row.actor_id), what=row.detail)
             for row in trail
-            if row.actor_id and row.event in ("rejected", "cancelled", "settled", "requeued")
+            if row.actor_id and row.event in ("rejected", "reason", "cancelled", "settled", "requeued")
         ][-VERDICTS_SHOWN:]
 
     def entries(self) -> list[Entry]:

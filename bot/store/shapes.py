@@ -7,7 +7,7 @@ from flows.kit import Step
 from flows.text import Part, Text
 
 type Role = Literal["requester", "approver", "accountant", "admin"]
-type Right = Role | Literal["anyone"]  # what a command needs; engine/directory.py says which roles have it
+type Right = Role | Literal["anyone", "delegator"]  # what a command needs: see RIGHTS in engine/directory.py
 type ThreadState = Literal["running", "waiting", "retrying", "stuck", "ended"]
 type Ending = Literal["paid", "queued", "done", "rejected", "declined", "cancelled", "expired"]
 type QuestionState = Literal["open", "approved", "rejected", "answered", "void"]
@@ -32,6 +32,7 @@ class Decision(TypedDict, total=False):
     outcome: Text
     value: Any  # what resumes the graph
     names: Text  # of those who approved
+    unexplained_by: int | None  # who rejected it, while they may still give a reason
     again: Text  # why the question is asked again
 
 

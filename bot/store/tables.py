@@ -38,6 +38,8 @@ class Person(NamedTuple):
     menu: str | None = None  # a digest of the command menu that they were last sent
     delegate_id: int | None = None
     delegate_until: float | None = None
+    delegate_from: float | None = None  # while it is yet to begin
+    delegated_by: int | None = None  # the admin who set it, if they didn't themselves
 
 
 class Invite(NamedTuple):
@@ -106,6 +108,7 @@ class Question(NamedTuple):
     version: Annotated[int, "small"] = 0  # rises when its card gets a warning
     escalated: bool = False
     warned: bool = False  # that nobody can answer it
+    absence_told: bool = False  # that it needs someone who is away
 
     @property
     def decided(self) -> Decision:

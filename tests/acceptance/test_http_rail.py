@@ -56,6 +56,7 @@ async def test_a_decline_after_an_unknown_outcome_is_left_to_an_admin(asked, fau
 
     assert asked.anna.endings("pay-1") == [ending]
     assert len(asked.provider.calls) == 2
+    assert bool(asked.anna.got("An admin checked", "The provider says")) == (ending == "declined")
 
 
 async def test_an_outage_is_waited_out_with_back_off_across_a_restart(asked):

@@ -79,9 +79,11 @@ async def test_the_request_of_someone_who_left_carries_a_warning(office):
 async def test_a_delegate_signs_for_the_absent_but_counts_once(closed_office):
     office = await closed_office.open(TIERS)
     await office.anna.says(LARGE)
+    await office.bob.approves("pay-1")
     await office.cfo.says(f"/delegate 21 until {in_days(office, 3)}")
     assert office.ola.got("21", "stands in for Frida (24)")
-    await office.bob.approves("pay-1")
+    for person in (office.anna, office.cfo, office.ola):
+        assert person.got("pay-1 can't be finished while Frida is away")
     await office.cleo.approves("pay-1")
     assert "already counted" in (await office.bob.says("/approve 1")).text
 
@@ -100,7 +102,7 @@ async def test_delegation_opens_no_way_round_the_rules_and_ends(closed_office):
         (f"24 {until}", "another approver"),
         (f"21 until {in_days(office, -1)}", "has passed"),
         ("21 until 2027-02-30", "no such date"),
-        ("21", "like this"),
+        ("21 next week", "like this"),
     ]:
         assert cause in (await office.cfo.says(f"/delegate {line}")).text
     await office.cfo.says(f"/delegate 21 {until}")
@@ -129,7 +131,7 @@ async def test_reminders_bring_the_buttons_back_and_come_as_one_message(office):
     (reminder,) = [m for m in office.bob.inbox[seen:] if "Reminder" in m.text]
     assert all(words in reminder.text for words in ("2 requests", "pay-1", "pay-2", "new payee"))
     name, approve, _reject = reminder.keyboard[1]
-    assert name["text"] == "Open pay-2"
+    assert (name["text"], approve["text"]) == ("Open pay-2", "pay-2 ✅ Approve")
 
     await office.bob.taps(reminder, "", data=approve["callback_data"])
 
@@ -145,7 +147,7 @@ async def test_expiry_ends_the_thread_and_tells_everyone(closed_office):
 
     assert office.anna.endings("pay-1") == ["expired"]
     for person in (office.bob, office.cleo, office.ola):
-        assert person.got("pay-1", "Nobody decided in time")
+        assert person.got("pay-1", "Signed: Bob ✓. The other signatures didn't come in time")
     assert card.buttons == []
     assert "Expired" in await office.cleo.taps(card, "Approve")
 

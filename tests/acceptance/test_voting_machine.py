@@ -70,7 +70,22 @@ class Model:
         if person in barred or (person in CFO and CFO in later):
             return None
         absent = sorted(away for away, (delegate, _end) in self.delegations.items() if delegate == person)
-        return next((name for name in (person, *absent) if name in group - barred), None)
+        names = [name for name in (person, *absent) if name in group - barred]
+        if self.can_finish_without_the_absent([group, *later], barred):  # and so it must stay
+            names = [
+                name for name in names if self.can_finish_without_the_absent(later, barred | {name, person})
+            ]
+        return next(iter(names), None)
+
+    def can_finish_without_the_absent(self, seats, barred):
+        if not seats:
+            return True
+        signers = ((name, self.delegations.get(name, [name])[0]) for name in seats[0] - barred)
+        return any(
+            self.can_finish_without_the_absent(seats[1:], barred | {name, signer})
+            for name, signer in signers
+            if signer not in barred and signer not in self.delegations
+        )
 
     def approve(self, request, person):
         if not request.ending and (name := self.signs_for(request, person)):

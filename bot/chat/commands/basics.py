@@ -3,7 +3,7 @@
 from bot import languages
 from bot.chat import drafts, menus
 from bot.chat.turn import Turn
-from bot.engine import access, threads
+from bot.engine import access, reasons, threads
 from bot.engine.approvals import cards, questions
 from bot.engine.core import Tx
 from bot.engine.people import roles
@@ -16,6 +16,7 @@ SECTIONS: dict[Right, Text] = {
     "requester": _("Requests"),
     "anyone": _("General"),
     "approver": _("Approving"),
+    "delegator": _("Absences"),
     "accountant": _("Books"),
     "admin": _("Administration"),
 }
@@ -69,6 +70,7 @@ def status(tx: Tx, turn: Turn) -> Text | None:
             cards.progress(tx, questions.tally_of(tx, question))
             for question in questions.open_in(tx, thread.id)
         ),
+        reasons.last_rejection(tx, thread),
         thread.note if is_admin or thread.state == "waiting" else None,
     ]
     buttons: Keyboard = ()

@@ -3,9 +3,10 @@
 import re
 
 from bot.chat import drafts
-from bot.chat.commands import deciding
+from bot.chat.commands import deciding, placing
+from bot.chat.commands.explaining import author_replied_to
 from bot.chat.turn import Turn, attachment_of, text_of
-from bot.engine import comments, decisions
+from bot.engine import comments, decisions, reasons
 from bot.engine.approvals import cards, questions
 from bot.engine.core import Tx
 from bot.engine.values import clip
@@ -29,17 +30,30 @@ def plain_message(tx: Tx, turn: Turn) -> Text | None:
     about, draft = turn.replied(tx), drafts.answered_by(tx, turn.sender_id, message)
     if about and (attachment := attachment_of(message)):
         thread = tx.one(tables.threads, id=about.thread_id)
-        return comments.pass_on(tx, thread, turn.sender_id, words, attachment)
+        turn.about = thread.id
+        return comments.pass_on(tx, thread, turn.sender_id, words, attachment, author_replied_to(turn))
     if words and about and not (draft and draft.thread_id == about.thread_id):
         return _reply(tx, turn, about, words)
     if words and draft and message.text and (dialogue := turn.routes.dialogues.get(draft.kind)):
         return dialogue(tx, turn, drafts.take(tx, turn.sender_id, draft.token))
-    if ASSENT.fullmatch(words) and cards.waiting_for(tx, turn.sender_id, 1):
+    is_assent, is_text = bool(ASSENT.fullmatch(words)), bool(words and message.text and not turn.forwarded)
+    listed = placing.of_list(tx, turn) if is_text and not is_assent else []
+    awaited = placing.awaited(tx, turn.sender_id) if is_text and not listed else []
+    awaited = [place for place in awaited if not (is_assent and place["kind"] == "reason")]
+    if is_assent and not awaited and cards.waiting_for(tx, turn.sender_id, 1):
         turn.name = "pending"
         return deciding.pending(tx, turn, above=WORDS_DONT_DECIDE)
-    for listener in turn.routes.listeners:
-        if effect := listener(turn):
-            return effect(tx)
+    request = next(filter(None, (listener(turn) for listener in turn.routes.listeners)), None)
+    match listed or awaited:
+        # The one is what we have just asked for, and the other gets a preview.
+        case [{"kind": "reason" | "answer"} as only] if not request:
+            return placing.put(tx, turn, only)
+        case [_one, *_more] as places:
+            return placing.ask(tx, turn, places)
+    if request:
+        return request(tx)
+    if is_text and (places := placing.of_cards(tx, turn.sender_id)):
+        return placing.ask(tx, turn, places)
     if attachment_of(message):
         *others, last = (plain(f"/{name}") for name, one in turn.routes.commands.items() if one.takes_files)
         return _("To use that file, reply to it with {these} or {that}.", these=join(others, ", "), that=last)
@@ -48,7 +62,7 @@ def plain_message(tx: Tx, turn: Turn) -> Text | None:
 
 def _reply(tx: Tx, turn: Turn, about: Sent, words: str) -> Text | None:
     thread = tx.one(tables.threads, id=about.thread_id)
-    question = tx.get(tables.questions, id=about.question_id)
+    question, turn.about = tx.get(tables.questions, id=about.question_id), thread.id
     flow = tx.flows.get(thread.flow)
     if question and question.state == "open" and questions.tally_of(tx, question).seat_for(turn.sender_id):
         tally = decisions.eligible(tx, question, turn.sender_id)
@@ -61,9 +75,11 @@ def _reply(tx: Tx, turn: Turn, about: Sent, words: str) -> Text | None:
         if flow and (correction := flow.correction(tx, thread, words)) is not None:
             choice: Choice = {"label": words, "verdict": "answered", "value": correction}
             return decisions.vote(tx, tally, turn.sender_id, choice)
+    elif reasons.unexplained(tx, thread, turn.sender_id) and not author_replied_to(turn):
+        return reasons.explain(tx, thread, turn.sender_id, words)
     elif question and flow and flow.confidential and thread.state != "ended" and question.state != "open":
         raise Refusal(_("That card is out of date. Reply to the newest card of {thread}.", thread=thread.id))
-    passed_on = comments.pass_on(tx, thread, turn.sender_id, words, None)
+    passed_on = comments.pass_on(tx, thread, turn.sender_id, words, None, author_replied_to(turn))
     if question and flow and flow.confidential:
         passed_on = join([_("That is no correction that I can apply, so nothing changed."), passed_on], " ")
     tallies = (questions.tally_of(tx, question) for question in questions.open_in(tx, thread.id))
@@ -78,12 +94,7 @@ def _reply(tx: Tx, turn: Turn, about: Sent, words: str) -> Text | None:
 
 
 def _version_replied_to(turn: Turn) -> str | None:
-    markup = turn.message.reply_to_message and turn.message.reply_to_message.reply_markup
-    return (
-        deciding.read_button(str(markup.inline_keyboard[0][0].callback_data).partition(":")[2])[2]
-        if markup
-        else None
-    )
+    return next((deciding.read_button(arguments)[2] for arguments in turn.replied_buttons("vote")), None)
 
 
 def private_only(tx: Tx, turn: Turn) -> None:

@@ -3,7 +3,7 @@
 from bot.chat import drafts
 from bot.chat.commands import paging, previewing
 from bot.chat.turn import Turn, number
-from bot.engine import decisions, outbox
+from bot.engine import decisions, outbox, reasons
 from bot.engine.approvals import cards, questions
 from bot.engine.approvals.tally import Tally
 from bot.engine.core import Tx
@@ -16,13 +16,17 @@ from flows.text import Reader, Refusal, Text, _, bold, join
 
 PAGE = 8
 SHOWN_WHOLE = 3
-REASON_LIMIT = 1000
 
 
 def tap(tx: Tx, turn: Turn) -> Text | None:
     answer = _tapped(tx, turn)
     if answer and turn.name == "sure":
-        turn.redraw(tx, answer)
+        # This message isn't kept current as a card is, so it mustn't say what is still needed.
+        question = decisions.find(tx, read_button(turn.args)[0], turn.sender_id)
+        signed = tx.get(tables.votes, question_id=question.id, voter_id=turn.sender_id)
+        turn.redraw(
+            tx, decisions.counted(question.thread_id) if signed and question.state == "open" else answer
+        )
     return answer
 
 
@@ -102,8 +106,9 @@ def approve(tx: Tx, turn: Turn) -> Text | None:
 
 def reject(tx: Tx, turn: Turn) -> Text | None:
     thread, reason = turn.subject(tx)
-    if len(reason) > REASON_LIMIT:
-        raise Refusal(_("Keep the reason under {limit} characters.", limit=REASON_LIMIT))
+    reasons.check_reason(reason)
+    if reason and reasons.unexplained(tx, thread, turn.sender_id) and not questions.open_in(tx, thread.id):
+        return reasons.explain(tx, thread, turn.sender_id, reason)
     return _by_command(tx, turn, thread, "rejected", reason)
 
 
@@ -115,6 +120,7 @@ def _by_command(tx: Tx, turn: Turn, thread: Thread, verdict: str, words: str | N
         )
     mine = [q for q in still_open if Tally(tx, thread, q).seat_for(turn.sender_id)] or still_open[:1]
     tallies = [decisions.eligible(tx, q, turn.sender_id, rejecting=verdict == "rejected") for q in mine]
+    turn.about = thread.id
     verdicts = [choice["verdict"] for choice in tallies[0].prompt["choices"]]
     # A command names no card, so it mustn't approve one that its sender may not have seen.
     shown = tx.get(tables.sent, thread_id=thread.id, question_id=mine[0].id, chat_id=turn.sender_id)

@@ -1,14 +1,12 @@
-"""People: /start, /invite, /people, /revoke and /delegate."""
+"""People: /start, /invite, /people and /revoke."""
 
 import re
-from datetime import datetime, timedelta
 
 from bot.chat import menus
 from bot.chat.commands import basics, paging
 from bot.chat.turn import Turn, number
 from bot.engine.core import Tx
 from bot.engine.directory import ROLES
-from bot.engine.people import delegation
 from bot.engine.people import roles as staff
 from flows.text import Refusal, Text, _, bold, day, join, plain
 
@@ -46,11 +44,12 @@ def people(tx: Tx, turn: Turn) -> None:
             if role in roles and (role != "requester" or len(roles) == 1)
         ]
         groups = tx.people.groups_of(person_id)
-        delegate = tx.people.delegates.get(person_id)
-        away = delegate and _(
-            "{name} stands in until {date}",
-            name=tx.people.name(delegate),
-            date=day((tx.people.row(person_id).delegate_until or 0) - 1),
+        row = tx.people.row(person_id)
+        away = row.delegate_id and _(
+            "away from {start} until {date}, with {name} standing in",
+            name=tx.people.name(row.delegate_id),
+            start=day(row.delegate_from) if row.delegate_from else _("now"),
+            date=day((row.delegate_until or 0) - 1),
         )
         silent = _("can't be reached") if person_id in tx.people.unreachable else None
         return join(
@@ -71,20 +70,3 @@ def revoke(tx: Tx, turn: Turn) -> None:
         raise Refusal(join([turn.misuse().text, nobody]))
     staff.revoke(tx, person_id, turn.sender_id)
     menus.sync(tx, turn.routes.commands, person_id)
-
-
-def delegate(tx: Tx, turn: Turn) -> None:
-    if turn.args.lower() == "off":
-        if turn.sender_id not in tx.people.delegates:
-            raise Refusal(_("Nobody stands in for you."))
-        return delegation.end_delegation(tx, turn.sender_id, turn.sender_id)
-    # With dots, the day is first.
-    words = re.sub(r"\b(\d\d?)\.(\d\d?)\.(\d{4})$", r"\3-\2-\1", turn.args.lower())
-    if not (match := re.fullmatch(r"([0-9]{1,15})\s+(?:until\s+|do\s+)?(\d{4})-(\d\d?)-(\d\d?)", words)):
-        raise turn.misuse()
-    try:
-        year, month, date = map(int, match.groups()[1:])
-        day_after = datetime(year, month, date, tzinfo=tx.settings.timezone) + timedelta(days=1)
-    except ValueError, OverflowError:
-        raise Refusal(_("There is no such date. Write it as year-month-day.")) from None
-    return delegation.delegate(tx, turn.sender_id, int(match[1]), day_after.timestamp())

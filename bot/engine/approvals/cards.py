@@ -32,12 +32,12 @@ def headline(title: Part, thread_id: str) -> Text:
     return join([title, thread_id], " · ")
 
 
-def _head(tx: Tx, thread: Thread, question: Question) -> list[Text]:
+def _head(tx: Tx, thread: Thread, question: Question, heading: Text | None = None) -> list[Text]:
     """What it is and who asks, with every warning in between."""
     gone = None if tx.people.roles(thread.requester_id) else _("Its requester no longer has a role here")
     warnings = filter(None, [thread.branch_note, gone, *question.prompt.get("warnings", [])])
     return [
-        bold(headline(question.prompt["title"], thread.id)),
+        bold(heading or headline(question.prompt["title"], thread.id)),
         *(join([plain("⚠️"), warning], " ") for warning in warnings),
         _("From: {name}", name=tx.people.name(thread.requester_id)),
     ]
@@ -69,8 +69,19 @@ def progress(tx: Tx, tally: Tally) -> Text:
     needs = join(needed, " → ")
     if not tally.votes:
         return _("Needs: {steps}", steps=needs)
-    names = join([join([signature(tx, v.voter_id, v.seat_id), plain("✓")], " ") for v in tally.votes], ", ")
-    return _("Signed: {names} · still needs {steps}", names=names, steps=needs)
+    return _("Signed: {names} · still needs {steps}", names=_signers(tx, tally), steps=needs)
+
+
+def _signers(tx: Tx, tally: Tally) -> Text:
+    return join([join([signature(tx, v.voter_id, v.seat_id), plain("✓")], " ") for v in tally.votes], ", ")
+
+
+def why_expired(tx: Tx, tally: Tally) -> Text:
+    if tally.prompt.get("requester_answers"):
+        return _("The requester didn't answer in time.")
+    if tally.votes:
+        return _("Signed: {names}. The other signatures didn't come in time.", names=_signers(tx, tally))
+    return _("Nobody decided in time.")
 
 
 def typed_choice(prompt: Card) -> int | None:
@@ -149,7 +160,10 @@ def waiting_for(tx: Tx, person_id: int, limit: int, skip: int = 0) -> Sequence[Q
 
 
 def listing(tx: Tx, waiting: Sequence[Question], person_id: int) -> tuple[Text, Keyboard]:
-    """Several open questions in one message. One can be decided here only if all of its card is here."""
+    """Several open questions in one message. One can be decided here only if all of its card is here.
+
+    All the buttons sit under the last entry, so each entry and each button begins with its thread's id.
+    """
     reader, room = tx.people.reader(person_id), LISTING_ROOM
     items, keyboard = [], []
     for question in waiting:
@@ -157,14 +171,16 @@ def listing(tx: Tx, waiting: Sequence[Question], person_id: int) -> tuple[Text, 
         row: list[Button] = [
             {"label": _("Open {thread}", thread=thread.id), "action": f"show:{question.token}"}
         ]
-        whole = join([*_head(tx, thread, question), prompt.get("details")])
+        heading = join([thread.id, prompt["title"]], " · ")
+        whole = join([*_head(tx, thread, question, heading), prompt.get("details")])
         if "binds" in prompt and not prompt.get("attachments") and len(shown := reader.show(whole)) <= room:
             room -= len(shown)
             items.append(whole)
-            row += buttons(tx, thread, question)[0]
+            for button in buttons(tx, thread, question)[0]:
+                row.append({**button, "label": join([thread.id, button["label"]], " ")})
         else:
             warned = plain("⚠️") if prompt.get("warnings") or thread.branch_note else None
-            items.append(join([bold(headline(prompt["title"], thread.id)), warned], " "))
+            items.append(join([bold(heading), warned], " "))
         keyboard.append(row)
     return join(items, "\n\n"), keyboard
 
@@ -215,6 +231,7 @@ def sync(tx: Tx, tally: Tally, *, changed: bool) -> None:
         elif not live and (was_live or (changed and person_id in tx.people.approvers)):
             _redraw(tx, question, person_id, _without_a_turn(tx, tally, person_id))
     _warn_if_undecidable(tx, tally)
+    _warn_if_the_absent_are_needed(tx, tally)
 
 
 def _without_a_turn(tx: Tx, tally: Tally, person_id: int) -> Text:
@@ -244,6 +261,25 @@ def _warn_if_undecidable(tx: Tx, tally: Tally) -> None:
         outbox.tell(
             tx, told, join([warning, progress(tx, tally), tally.advice_for_one()]), thread_id=thread.id
         )
+
+
+def _warn_if_the_absent_are_needed(tx: Tx, tally: Tally) -> None:
+    thread, absent = tally.thread, tally.absent_but_needed()
+    if absent and not tally.can_be_decided():  # which has a warning of its own
+        return
+    if bool(absent) != tally.question.absence_told:
+        tx.update(questions, {"id": tally.question.id}, absence_told=bool(absent))
+    if absent and not tally.question.absence_told:
+        warning = _(
+            "⚠️ {thread} can't be finished while {names} is away: their delegate may not sign it, "
+            "or is needed for another signature. They can still sign, or {command} can name someone else.",
+            thread=thread.id,
+            names=join(map(tx.people.name, sorted(absent)), ", "),
+            command=plain("/delegate"),
+        )
+        audit.record(tx, "undecidable", warning, thread_id=thread.id)
+        told = {thread.requester_id, *absent, *tx.people.admins}
+        outbox.tell(tx, told, join([warning, progress(tx, tally)]), thread_id=thread.id)
 
 
 def close(tx: Tx, thread: Thread, question: Question, outcome: Text) -> None:

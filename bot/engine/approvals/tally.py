@@ -20,7 +20,13 @@ class Tally:
         self.barred: set[int] = {thread.requester_id, *thread.forkers}
         if self._flow and self._flow.self_approve:  # a replay or fork of their own thread too
             self.barred.remove(thread.requester_id)
-        self._delegates = {} if self.prompt.get("in_person") else self.people.delegates
+        # An admin doesn't get to choose who signs the admin's own requests.
+        self._delegates = {
+            away: delegate
+            for away, delegate in self.people.delegates.items()
+            if not self.prompt.get("in_person")
+            and self.people.row(away).delegated_by not in (thread.requester_id, *thread.forkers)
+        }
         self.votes: list[Vote] = []
         self.lost_votes: list[Vote] = []  # a revoked person's signature is worth nothing on an open question
         for vote in sorted(tx.find(votes, question_id=question.id), key=lambda vote: vote.step):
@@ -48,10 +54,32 @@ class Tally:
     def _fillable(self, missing: list[int], without: set[int]) -> bool:
         return can_fill([self._candidates[step] - without for step in missing])
 
+    def _fillable_by_those_here(self, missing: list[int], without: set[int]) -> bool:
+        """With a delegate in the place of each absent person. A delegate still has one turn only."""
+        away = self.people.delegates.keys() | self.people.unreachable
+        here = self.people.approvers - away - self.barred - self.counted - without
+        stand_ins = {seat: one for seat, one in self._delegates.items() if one != self.thread.requester_id}
+        seats = [self._candidates[step] - without for step in missing]
+        return can_fill([here & {stand_ins.get(seat, seat) for seat in names} for names in seats])
+
+    @cached_property
+    def _needs_nobody_absent(self) -> bool:
+        return self._fillable_by_those_here(self.missing, set())
+
+    def absent_but_needed(self) -> set[int]:
+        """Those who have delegated, if it can't be finished without one of them."""
+        if not self.people.delegates or self.prompt.get("requester_answers") or self._needs_nobody_absent:
+            return set()
+        return {
+            seat for step in self.missing for seat in self._candidates[step]
+        } & self.people.delegates.keys()
+
     def _can_spare(self, signers: set[int], step: int) -> bool:
         """Someone whom a later step can't do without is kept for it, even while this one is short."""
         rest = self.missing.copy()
         rest.remove(step)
+        if self.people.delegates and self._needs_nobody_absent:
+            return self._fillable_by_those_here(rest, signers)
         if self._fillable(self.missing, set()):
             return self._fillable(rest, signers)
         later = [other for other in rest if other > step]

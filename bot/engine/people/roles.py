@@ -16,6 +16,9 @@ from bot.store.tables import outbox as outbox_table
 from flows.text import Refusal, Text, _, join, plain
 
 INVITE_LIFE_S = DAY_S
+NO_DELEGATE: dict[str, object] = dict.fromkeys(
+    ("delegate_id", "delegate_from", "delegate_until", "delegated_by")
+)
 
 
 def update(tx: Tx, person_id: int, **values: object) -> None:
@@ -82,12 +85,11 @@ def revoke(tx: Tx, person_id: int, admin_id: int) -> None:
         raise Refusal(_("Nobody with the id {id} has a role.", id=person_id))
     if tx.people.admins == {person_id}:
         raise Refusal(_("That is the last admin. Invite another one first."))
-    nothing = {"invited_as": [], "privileged": False, "delegate_id": None, "delegate_until": None}
+    nothing = {"invited_as": [], "privileged": False, **NO_DELEGATE}
     update(tx, person_id, revoked=True, revoked_in=audit.head(tx)[0] + 1, **nothing)
     tx.to_review.add(A_ROLE)
-    for absent, delegate in tx.people.delegates.items():
-        if delegate == person_id:
-            update(tx, absent, delegate_id=None, delegate_until=None)
+    for absent in [*tx.find(people, delegate_id=person_id), *tx.find(people, delegated_by=person_id)]:
+        update(tx, absent.id, **NO_DELEGATE)
     tx.delete(invites, inviter_id=person_id)
     tx.delete(drafts, person_id=person_id)
     for parked in tx.find(outbox_table, parked=True, chat_id=person_id):
