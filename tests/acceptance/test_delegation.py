@@ -60,7 +60,7 @@ async def test_an_admin_can_set_a_delegate_but_gains_no_signature_by_it(closed_o
     assert office.cfo.got("/delegate off")
 
     await ola.says(FOR_THE_CFO)
-    assert not bob.cards() and ola.got("pay-1 can't be finished")
+    assert not bob.cards() and ola.got("pay-1 needs someone who is away")
     await office.anna.says(FOR_THE_CFO)
     await bob.confirms(bob.card("pay-2"), "Approve")
     (vote,) = await office.query(lambda tx: tx.find(tables.audit, event="approved"))
@@ -78,13 +78,13 @@ async def test_a_delegate_is_kept_for_the_step_that_only_they_can_fill(closed_of
     assert "waiting for other approvers" in (await office.bob.says("/approve 1")).text
     for person in (office.cleo, office.dan, office.bob):
         await person.approves("pay-1")
-    assert office.anna.got("paid", "Cleo, Dan, Bob for Frida") and not office.ola.got("can't be")
+    assert office.anna.got("paid", "Cleo, Dan, Bob for Frida") and not office.ola.got("who is away")
 
     await office.dan.says(LARGE)  # now both of the other managers are needed in their own right
     assert office.bob.cards("pay-2")
     await office.bob.approves("pay-2")
     for person in (office.dan, office.cfo, office.ola):
-        assert len(person.got("pay-2 can't be finished while Frida is away")) == 1
+        assert len(person.got("pay-2 needs someone who is away: Frida")) == 1
 
 
 days = st.dates(date(2000, 1, 1), date(2999, 1, 1))

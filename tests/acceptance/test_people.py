@@ -83,7 +83,7 @@ async def test_a_delegate_signs_for_the_absent_but_counts_once(closed_office):
     await office.cfo.says(f"/delegate 21 until {in_days(office, 3)}")
     assert office.ola.got("21", "stands in for Frida (24)")
     for person in (office.anna, office.cfo, office.ola):
-        assert person.got("pay-1 can't be finished while Frida is away")
+        assert person.got("pay-1 needs someone who is away: Frida")
     await office.cleo.approves("pay-1")
     assert "already counted" in (await office.bob.says("/approve 1")).text
 

@@ -39,5 +39,6 @@ async def test_the_examples_in_polish_messages_work(office):
     assert office.bob.card().text.startswith("1 payment, 20.50 PLN")
     assert "t.me" in (await office.ola.says("/invite zatwierdzający")).text
     assert "stands in" in (await office.bob.says("/delegate 22 do 2099-02-01")).text
-    assert "1 Feb 2099" in (await office.cleo.says("/delegate 21 do 01.02.2099")).text
+    await office.cleo.says("/delegate 21 do 01.02.2099")
+    assert office.cleo.got("stands in for Cleo", "1 Feb 2099")
     assert "pay-3" in (await office.ola.says("/threads czeka")).text

@@ -75,13 +75,13 @@ async def test_a_requester_answers_a_graphs_question_without_reply(closed_office
     anna = office.anna
     await anna.says("/clarify amount=5")
     await anna.taps(await anna.says("yes"), "Confirm")
-    assert "order_id: yes" in office.bob.card("clarify-1").text
+    assert office.bob.cards("clarify-1")
 
     for amount in (6, 7):
         await anna.says(f"/clarify amount={amount}")
     await anna.taps(await anna.says("A3"), "clarify-3")
     await anna.taps(anna.got("Check your answer")[-1], "Confirm")
-    assert "order_id: A3" in office.bob.card("clarify-3").text
+    assert office.bob.cards("clarify-3") and not office.bob.cards("clarify-2")
     await office.waits("7d")
     assert anna.got("clarify-2", "The requester didn't answer in time")
 

@@ -271,7 +271,7 @@ def _warn_if_the_absent_are_needed(tx: Tx, tally: Tally) -> None:
         tx.update(questions, {"id": tally.question.id}, absence_told=bool(absent))
     if absent and not tally.question.absence_told:
         warning = _(
-            "⚠️ {thread} can't be finished while {names} is away: their delegate may not sign it, "
+            "⚠️ {thread} needs someone who is away: {names}. Their delegate may not sign it, "
             "or is needed for another signature. They can still sign, or {command} can name someone else.",
             thread=thread.id,
             names=join(map(tx.people.name, sorted(absent)), ", "),
