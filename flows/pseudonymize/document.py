@@ -146,9 +146,10 @@ def _glue(before: str, after: str) -> str:
     if not at_limit and right[0].isalpha() and any(span.end == len(left) for span in detect(left)):
         glues = ["\n", " "]
 
-    def hidden(glue: str) -> int:
+    def hidden(glue: str) -> tuple[int, bool]:
         text = left + glue + right
-        return sum(char.isalnum() for span in detect(text) for char in text[span.start : span.end])
+        found = "".join(text[span.start : span.end] for span in detect(text))
+        return sum(map(str.isalnum, found)), "\n" not in found
 
     return max(glues, key=hidden)
 

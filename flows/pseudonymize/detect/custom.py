@@ -8,7 +8,8 @@ import regex
 
 from flows.bounds import OverLimit
 from flows.pseudonymize.detect.folding import LETTER, Folded
-from flows.pseudonymize.detect.overlaps import merged, outside
+from flows.pseudonymize.detect.overlaps import blanked, merged, outside
+from flows.pseudonymize.detect.rewriting import Rewritten
 from flows.pseudonymize.spans import Rules, Span
 from flows.text import _
 
@@ -53,19 +54,32 @@ class Custom:
         self._never = _phrases(rules.never)
         self._never_values = {_signs(Folded(value).text) for value in rules.never}
 
-    def by_patterns(self, original: str, folded: Folded) -> list[Span]:
+    def by_patterns(self, original: str, folded: Rewritten) -> list[Span]:
         # A pattern may be written for the text as it is, or may not expect a non-breaking space.
         found = list(self._matches(original))
         return found if folded.text == original else found + folded.in_original(self._matches(folded.text))
+
+    def in_reading(self, folded: Rewritten) -> list[Span]:
+        return folded.in_original(self._matches(folded.text))
 
     def _matches(self, text: str) -> Iterator[Span]:
         for pattern in self._patterns:
             yield from pattern.spans(text)
 
-    def always(self, folded: Folded) -> list[Span]:
+    def always(self, folded: Rewritten) -> list[Span]:
         return _occurrences(self._always, folded)
 
-    def without_never(self, spans: list[Span], original: str, folded: Folded) -> list[Span]:
+    def without_never_words(self, name: str) -> str:
+        """What is left of a name to be hidden elsewhere in the document."""
+        if not self._never:
+            return name
+        return (
+            ""
+            if _signs(name) in self._never_values
+            else blanked(name, _occurrences(self._never, Folded(name)))
+        )
+
+    def without_never(self, spans: list[Span], original: str, folded: Rewritten) -> list[Span]:
         """A word is cut out of a name or an address. It doesn't open up an e-mail address that holds it."""
         if not spans or not self._never:
             return spans
@@ -93,7 +107,7 @@ def _phrases(phrases: tuple[str, ...]) -> re.Pattern[str] | None:
     return re.compile(f"(?=({'|'.join(patterns)}))", re.IGNORECASE) if patterns else None
 
 
-def _occurrences(phrases: re.Pattern[str] | None, folded: Folded) -> list[Span]:
+def _occurrences(phrases: re.Pattern[str] | None, folded: Rewritten) -> list[Span]:
     if phrases is None:
         return []
     return merged(

@@ -1,25 +1,41 @@
 """Runs the detectors over one document, and settles between them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from flows.pseudonymize.detect.custom import Custom
+from flows.pseudonymize.detect.escapes import doubtfully_unescaped
 from flows.pseudonymize.detect.folding import Folded
 from flows.pseudonymize.detect.identifiers import find_identifiers
 from flows.pseudonymize.detect.labels import header_meaning
 from flows.pseudonymize.detect.numbers import NUMBER_KINDS, digits_of, find_repeats
-from flows.pseudonymize.detect.overlaps import blanked, merged
+from flows.pseudonymize.detect.overlaps import blanked, extended, merged
 from flows.pseudonymize.detect.people import People, looks_like_a_name
+from flows.pseudonymize.detect.rewriting import Rewritten
+from flows.pseudonymize.detect.wrapping import unwrapped
 from flows.pseudonymize.spans import Passage, Rules, Span
 
 
 class Document:
-    """The detectors work on folded text. Only `_settled` and the user's rules know the original offsets."""
+    """The detectors work on readings: each passage folded, and its escaped or wrapped parts once more.
+
+    Nobody can tell for sure whether a line was wrapped or whether "\\n" is an escape, so whatever is found
+    in any reading is hidden. Only `_settled` and the user's rules know the original offsets.
+    """
 
     def __init__(self, passages: Sequence[Passage], rules: Rules) -> None:
         self._originals = [passage.text for passage in passages]
-        self._folded = [Folded(passage.text) for passage in passages]
-        self._texts = [folded.text for folded in self._folded]
-        self._labels = [passage.label for passage in passages]
+        folded = list(map(Folded, self._originals))
+        others = [
+            (index, other)
+            for index, text in enumerate(self._originals)
+            for other in _others(text, folded[index])
+        ]
+        # The passages themselves come last, since a signature is told by being the document's last line.
+        self._first = len(others)
+        self._owners = [*(index for index, _ in others), *range(len(passages))]
+        self._readings = [*(other for _, other in others), *folded]
+        self._texts = [reading.text for reading in self._readings]
+        self._labels = [passages[index].label for index in self._owners]
         self._custom = Custom(rules)
 
     def spans(self, *, names: bool) -> list[list[Span]]:
@@ -28,7 +44,7 @@ class Document:
         if names:
             for spans, people in zip(found, self._people(found, always), strict=True):
                 spans += people
-        return [self._settled(index, spans, always[index]) for index, spans in enumerate(found)]
+        return self._settled(found, always)
 
     def _identifiers(self) -> list[list[Span]]:
         found = list(map(find_identifiers, self._texts, map(header_meaning, self._labels), strict=True))
@@ -49,25 +65,47 @@ class Document:
         people = People(list(map(blanked, self._texts, identifiers, strict=True)), self._labels)
         first_mentions = people.first_mentions()
         names = {
-            Folded(self._originals[index][start:end]).text
-            for index, spans in enumerate(first_mentions)
-            for start, end, kind in always[index]
-            + self._allowed(index, self._folded[index].in_original(spans))
+            self._custom.without_never_words(text[start:end])
+            for text, spans in zip(self._texts, first_mentions, strict=True)
+            for start, end, _ in spans
+        }
+        names |= {
+            Folded(self._originals[self._owners[index]][start:end]).text
+            for index, spans in enumerate(always)
+            for start, end, kind in spans
             if kind == "PERSON"
         }
         return people.all_mentions(first_mentions, names)
 
     def _always(self, index: int, names: bool) -> list[Span]:
         is_name = looks_like_a_name if names else str.istitle
+        original = self._originals[self._owners[index]]
         return [
-            span._replace(kind="PERSON") if is_name(self._originals[index][span.start : span.end]) else span
-            for span in self._custom.always(self._folded[index])
+            span._replace(kind="PERSON") if is_name(original[span.start : span.end]) else span
+            for span in self._custom.always(self._readings[index])
         ]
 
-    def _allowed(self, index: int, spans: list[Span]) -> list[Span]:
-        return self._custom.without_never(spans, self._originals[index], self._folded[index])
+    def _settled(self, found: list[list[Span]], always: list[list[Span]]) -> list[list[Span]]:
+        more: dict[int, list[Span]] = {}
+        for index, reading in enumerate(self._readings[: self._first]):
+            owner = self._owners[index]
+            more.setdefault(owner, []).extend(
+                self._custom.in_reading(reading) + reading.in_original(found[index])
+            )
+            always[self._first + owner] += always[index]
+        settled = []
+        for owner, original in enumerate(self._originals):
+            reading = self._readings[index := self._first + owner]
+            spans = self._custom.by_patterns(original, reading) + reading.in_original(found[index])
+            if owner in more:
+                spans = extended(spans, more[owner], original)
+            settled.append(merged(always[index] + self._custom.without_never(spans, original, reading)))
+        return settled
 
-    def _settled(self, index: int, found: list[Span], always: list[Span]) -> list[Span]:
-        folded = self._folded[index]
-        by_patterns = self._custom.by_patterns(self._originals[index], folded)
-        return merged(always + self._allowed(index, by_patterns + folded.in_original(found)))
+
+def _others(text: str, folded: Folded) -> Iterator[Rewritten]:
+    """The other readings of a passage."""
+    yield from unwrapped(folded)
+    for paragraph in doubtfully_unescaped(text):
+        yield (reading := Folded(paragraph.text, paragraph))
+        yield from unwrapped(reading)

@@ -1,12 +1,11 @@
-"""Evens out spaces, dashes, digits and accents, so that each detector needs to know one spelling."""
+"""Evens out escapes, spaces, dashes, digits and accents, so that a detector needs to know one spelling."""
 
 import re
 import unicodedata
-from bisect import bisect_right
-from collections.abc import Iterable
 
 from flows.marks import without_floods
-from flows.pseudonymize.spans import Span
+from flows.pseudonymize.detect import escapes
+from flows.pseudonymize.detect.rewriting import Rewritten
 
 # For character classes. Unlike \w these leave out Chinese, which puts no spaces around a value.
 LETTER = "A-Za-zÀ-ÖØ-öø-ɏͰ-ӿḀ-ỿ"
@@ -25,37 +24,29 @@ _ESCAPE = re.compile(rf"(?:\x1b|\\(?:x1b|u001b|033|e))\[[\d;]{{0,40}}[mK]|\\[nt]
 _INVISIBLE = "\xad\u200b-\u200f\u202a-\u202e\u2060-\u2069\ufeff"
 _ACCENTS = re.compile("[\u0300-\u036f]+")
 _TAKES_NO_ROOM = re.compile(f"[{_INVISIBLE}\u0300-\u036f]")
-_SHORTENED = re.compile(f"[{_INVISIBLE}]+|[{LETTER}][\u0300-\u036f]+")
+_SHORTENED = re.compile(f"\xad\r?\n|[{_INVISIBLE}]+|[{LETTER}][\u0300-\u036f]+")
 _LONGEST_LETTER = 31  # with its marks, by Unicode's rule for stream-safe text
 
 
-class Folded:
-    """A text in its even spelling, and the way back to offsets in the original."""
+class Folded(Rewritten):
+    """A text in its even spelling."""
 
-    __slots__ = ("_places", "_removed", "text")
+    __slots__ = ()
 
-    def __init__(self, original: str) -> None:
-        self._places: list[int] = []  # offsets in `text` at which characters were taken out
-        self._removed = [0]  # how many, up to and including each place
-        self.text = _ESCAPE.sub(lambda match: " " * len(match[0]), original)
+    def __init__(self, original: str, source: Rewritten | None = None) -> None:
+        if escapes.ESCAPE.search(original):
+            source = Rewritten(original, 0, source)
+            source.rewrite(escapes.ESCAPE, escapes.meant)
+            original = source.text
+        super().__init__(_ESCAPE.sub(lambda match: " " * len(match[0]), original), 0, source)
         if not original.isascii():
             self.text = _ODD.sub(lambda match: match[0].translate(_SAME_LENGTH), self.text)
             if _TAKES_NO_ROOM.search(self.text):
-                self.text = _SHORTENED.sub(self._shorten, self.text)
+                self.rewrite(_SHORTENED, _shortened)
 
-    def _shorten(self, match: re.Match[str]) -> str:
-        kept = unicodedata.normalize("NFC", match[0][:_LONGEST_LETTER])[0] if match[0][0].isalpha() else ""
-        self._removed.append(self._removed[-1] + len(match[0]) - len(kept))
-        self._places.append(match.end() - self._removed[-1])
-        return kept
 
-    def in_original(self, spans: Iterable[Span]) -> list[Span]:
-        if not self._places:
-            return list(spans)
-        return [Span(self._offset(start), self._offset(end), kind) for start, end, kind in spans]
-
-    def _offset(self, offset: int) -> int:
-        return offset + self._removed[bisect_right(self._places, offset)]
+def _shortened(match: re.Match[str]) -> str:
+    return unicodedata.normalize("NFC", match[0][:_LONGEST_LETTER])[0] if match[0][0].isalpha() else ""
 
 
 def bare(words: str) -> str:

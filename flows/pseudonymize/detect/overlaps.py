@@ -47,3 +47,14 @@ def outside(span: Span, holes: list[Span]) -> Iterator[Span]:
         index += 1
     if start < span.end:
         yield Span(start, span.end, span.kind)
+
+
+def extended(spans: list[Span], others: list[Span], text: str) -> list[Span]:
+    """The spans in order, joined by those of the others that hide a letter or a digit more."""
+    spans = merged(spans)
+    more = [
+        other
+        for other in merged(others)
+        if any(char.isalnum() for start, end, _ in outside(other, spans) for char in text[start:end])
+    ]
+    return merged([*spans, *more])
