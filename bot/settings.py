@@ -117,6 +117,7 @@ class Settings(BaseSettings):
     payer_name: str | None = None
     payer_iban: str | None = None
     bank_file_version: Literal["09", "03"] = "09"
+    white_list_url: SecureUrl | None = None
     export_dir: Path | None = None
     sweep_interval: PositiveDuration = Field(default="30s")  # type: ignore[assignment]
     retry_delay: Duration = Field(default="30s")  # type: ignore[assignment]

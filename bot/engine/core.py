@@ -231,6 +231,10 @@ class Flow:
         """What an admin can do for the thread, besides retrying it."""
         return None, ()
 
+    def sweep(self, tx: Tx) -> int:
+        """Does some of its own work that has fallen due. It is called again until it returns 0."""
+        return 0
+
     def digest(self, tx: Tx) -> Text | None:
         """A line for the admins' daily digest."""
 

@@ -74,7 +74,8 @@ class Sweeps:
         await self._engine.write(lambda tx: tx.wake("runner"))
 
     async def chase(self) -> None:
-        for work in (expire, escalate, questions.resync, remind):
+        own = [flow.sweep for flow in self._engine.flows.values()]
+        for work in (expire, escalate, questions.resync, remind, *own):
             await self._in_batches(work)
         await self._engine.write(delegation.follow_the_clock)
         await self._engine.write(send_digest)

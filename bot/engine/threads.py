@@ -8,7 +8,7 @@ from bot.engine.approvals import questions
 from bot.engine.approvals.cards import headline
 from bot.engine.core import Completion, Flow, Request, Tx
 from bot.store import tables
-from bot.store.shapes import Button, Ending, Origin, ThreadState, Travel
+from bot.store.shapes import INTERIM, Button, Ending, Origin, ThreadState, Travel
 from bot.store.tables import Thread, threads
 from flows.text import Part, Reader, Refusal, Text, _, bold, join, plain
 
@@ -22,6 +22,7 @@ STATES: dict[ThreadState, Text] = {
 ENDINGS: dict[Ending, Text] = {
     "paid": _("✅ paid"),
     "queued": _("🏦 queued for the bank"),
+    "scheduled": _("🗓 scheduled"),
     "done": _("✅ done"),
     "rejected": _("❌ rejected"),
     "declined": _("⛔ declined"),
@@ -138,7 +139,7 @@ def cancel(tx: Tx, thread: Thread, person_id: int) -> Text | None:
         raise Refusal(_("Only its requester or an admin can withdraw {thread}.", thread=thread.id))
     name = tx.people.name(person_id)
     details, outcome = _("Withdrawn by {name}.", name=name), _("🚫 Cancelled by {name}", name=name)
-    if thread.state == "ended" and thread.ending != "queued":
+    if thread.state == "ended" and thread.ending not in INTERIM:
         raise Refusal(_("{thread} has already ended: {state}.", thread=thread.id, state=standing(thread)))
     if too_late := stop(tx, thread, "cancelled", details, outcome, by=person_id):
         questions.note(tx, thread, "withdrawn", _("Asked to stop it, after it had begun"), by=person_id)

@@ -6,23 +6,24 @@ from datetime import date, datetime
 from functools import partial
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import ColumnElement, func, or_, select
 
 from bot.engine import outbox
 from bot.engine.core import Engine, Tx
 from bot.engine.processes import BANK
-from bot.payments import gate, grounds, ledger
+from bot.payments import gate, grounds, ledger, schedule, standing, white_list
 from bot.payments.moves import Cause, chunks
-from bot.payments.setup import payers_of
+from bot.payments.setup import payers_of, rail_for
 from bot.payments.tables import BankFile, bank_blocks, bank_files, payments
 from bot.store import files
 from bot.store.tables import threads
 from bot.store.transaction import Transaction
 from flows.payment import card
 from flows.payment.accounts import shortened
+from flows.payment.bank import days
 from flows.payment.bank.runs import File, PaymentRun, write_file, write_run
-from flows.payment.ledger import Entry
-from flows.text import Refusal, Text, _, calendar_day, join
+from flows.payment.ledger import Entry, State
+from flows.text import Text, _, calendar_day, join
 
 SMALL = 50  # payments that aren't worth a worker process
 NAMED = 5
@@ -40,10 +41,35 @@ class Made(NamedTuple):
     remarks: list[Text]
 
 
+def _waiting_states(tx: Tx) -> tuple[State, ...]:
+    """A provider pays what is scheduled. Only what was queued before there was one goes into a file."""
+    return ("queued",) if rail_for(tx.settings, tx.config).provider else ("queued", "scheduled")
+
+
+def _is_due(tx: Tx, until: date | None) -> ColumnElement[bool]:
+    horizon: schedule.Horizon = (lambda _today, _currency: until) if until else days.after
+    return or_(payments.c.pay_on.is_(None), schedule.due_within(tx, horizon, *_waiting_states(tx)))
+
+
 def _due(tx: Tx, until: date | None) -> list[ColumnElement[bool]]:
     # A thread that has not ended is a moment from doing so.
     ended = (threads.c.id == payments.c.thread_id, threads.c.state == "ended")
-    return [payments.c.state == "queued", ~payments.c.held, *ended]
+    return [payments.c.state.in_(_waiting_states(tx)), _is_due(tx, until), ~payments.c.held, *ended]
+
+
+def for_later(tx: Tx, until: date | None) -> Text | None:
+    later = select(func.count(), func.min(payments.c.pay_on)).where(
+        payments.c.state.in_(_waiting_states(tx)), ~_is_due(tx, until), ~payments.c.held
+    )
+    ((count, first),) = tx.rows(later)
+    if not count:
+        return None
+    return _(
+        "Left for later days: {count}, the first for {day}. To take it now: {command}",
+        count=count,
+        day=calendar_day(first),
+        command=f"/bankfile until {first}",
+    )
 
 
 def _ready(tx: Tx, until: date | None) -> list[ColumnElement[bool]]:
@@ -88,10 +114,10 @@ async def prepare(engine: Engine, until: date | None) -> Plan:
         payers_of(engine.settings, engine.config),
         datetime.fromtimestamp(now, engine.settings.timezone),
     )
-    if entries and not payers:
-        raise Refusal(
-            _("A bank file needs the settings PAYER_NAME and PAYER_IBAN. The payments stay in the queue.")
-        )
+    if not payers:
+        unset = _("A bank file needs the settings PAYER_NAME and PAYER_IBAN, or an account in signoff.toml.")
+        return Plan(until, [], created, PaymentRun([], {entry.reference: unset for entry in entries}))
+    await white_list.consult(engine, *await engine.read(partial(_ready, until=until)), leaving=True)
     write = partial(write_run, entries, payers, number, created)
     run = await (engine.processes.run(write, lane=BANK) if entries[SMALL:] else asyncio.to_thread(write))
     return Plan(until, entries, created, run)
@@ -109,8 +135,13 @@ def make(tx: Tx, plan: Plan, admin_id: int) -> list[Made]:
         if entry.version == seen[entry.reference]
     ]
     if plan.run.files[1:]:  # a batch that goes back to its approvers must be in none of them
-        entries = gate.vet(tx, entries)
-    return [made for file in plan.run.files if (made := _file(tx, file, entries, plan.created, admin_id))]
+        entries = gate.vet(tx, entries, leaving=True)
+    made = [one for file in plan.run.files if (one := _file(tx, file, entries, plan.created, admin_id))]
+    if early := [entry for entry in entries if entry.state == "scheduled"]:
+        filed = ledger.where(tx, payments.c.bank_file.in_([one.file.number for one in made]))
+        taken = {entry.reference for entry in filed}
+        standing.carry_on(tx, [entry for entry in early if entry.reference in taken])
+    return made
 
 
 def _file(tx: Tx, file: File, entries: Sequence[Entry], created: datetime, admin_id: int) -> Made | None:

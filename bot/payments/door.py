@@ -25,7 +25,10 @@ ROUTES = Routes(
         ),
         "payees": Command(payees.listed, "accountant", _("The accounts on file"), _("[NAME]")),
         "bankfile": Command(
-            banking.bankfile, "admin", _("Collect payments in a file for the bank"), _("[NUMBER]")
+            banking.bankfile,
+            "admin",
+            _("Collect payments in a file for the bank"),
+            _("[until DATE | NUMBER]"),
         ),
         "statement": Command(
             statements.read, "accountant", _("As a statement's caption: settle its payments")
@@ -46,7 +49,9 @@ ROUTES = Routes(
         "match": (statements.confirm, "accountant"),
         "unlist": (payees.unlist, "admin"),
         "bankfile": (banking.bankfile, "admin"),
-        **dict.fromkeys(("went", "stayed", "requeue", "byhand", "filepaid"), (settling.ask, "admin")),
+        **dict.fromkeys(
+            ("went", "stayed", "requeue", "byhand", "paynow", "filepaid"), (settling.ask, "admin")
+        ),
         "said": (settling.confirm, "admin"),
     },
     dialogues={"pay": requesting.typed},

@@ -1,13 +1,28 @@
 """The payment flow, plugged into the engine."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from bot.config import Config
-from bot.engine import outbox, threads
+from bot.engine import threads
 from bot.engine.core import Completion, Flow, Request, Run, Tx
 from bot.findings import Findings
-from bot.payments import categories, facts, gate, invoices, ledger, moves, register, repairs, setup, standing
+from bot.payments import (
+    categories,
+    chasing,
+    facts,
+    gate,
+    invoices,
+    ledger,
+    moves,
+    register,
+    repairs,
+    schedule,
+    setup,
+    standing,
+    white_list,
+)
 from bot.payments.completing import completed, today
 from bot.payments.recovery import PaymentRecovery
 from bot.payments.tables import payments
@@ -21,7 +36,7 @@ from flows.payment import card, graph
 from flows.payment.ledger import OUT_OF_REACH, STATES, STOPPABLE, UNAPPROVED, UNDER_WAY, Ledger
 from flows.payment.payment import Payment
 from flows.payment.reading.request import from_fields, revise
-from flows.text import Refusal, Text, _, join, plain
+from flows.text import Refusal, Text, _, join
 
 NAME = "pay"
 
@@ -79,7 +94,8 @@ class PaymentFlow(Flow):
         async def books[T](work: Callable[[Ledger], T]) -> T:
             return await run.write(lambda tx, thread: work(ThreadLedger(tx, thread)))
 
-        return graph.Context(books, self._policy, self._rail)
+        consult = partial(white_list.consult, run.engine, payments.c.thread_id == run.thread.id)
+        return graph.Context(books, self._policy, self._rail, consult)
 
     async def close(self) -> None:
         await self._rail.close()
@@ -90,13 +106,7 @@ class PaymentFlow(Flow):
         if not states.isdisjoint(UNDER_WAY):
             return None  # it lost its grounds on the way
         if "queued" in states:
-            ready = _(
-                "🏦 {thread} is ready for the bank. {command} collects it.",
-                thread=thread.id,
-                command=plain("/bankfile"),
-            )
-            text, buttons = join([ready, thread.title]), self.repairs(tx, thread)[1]
-            outbox.tell(tx, tx.people.admins, text, thread_id=thread.id, buttons=buttons, can_wait=True)
+            chasing.announce_queue(tx)
         return standing.completion(tx, thread)
 
     def stop(self, tx: Tx, thread: Thread, ending: Ending) -> Text | None:
@@ -131,7 +141,7 @@ class PaymentFlow(Flow):
         if sent := [
             entry
             for entry in entries
-            if entry.state in (*OUT_OF_REACH, "queued")
+            if entry.state in (*OUT_OF_REACH, "scheduled", "queued")
             or entry.held
             or (entry.debited and entry.state == "void")
         ]:
@@ -155,6 +165,10 @@ class PaymentFlow(Flow):
             ledger.reopen_entries(tx, entries, revised)
             tx.update(tables.threads, {"id": thread.id}, title=card.title(revised))
         return ledger.graph_state(revised)
+
+    def sweep(self, tx: Tx) -> int:
+        chasing.announce_queue(tx)
+        return schedule.bring_due(tx) or chasing.warn_before_due(tx)
 
     def policy(self, tx: Tx) -> dict[str, object]:
         limits = {"default_currency", "approval_threshold", "auto_pay_limit"}

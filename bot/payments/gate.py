@@ -8,7 +8,7 @@ from sqlalchemy import and_, or_, select
 from bot.durations import DAY_S
 from bot.engine import outbox, threads
 from bot.engine.core import A_ROLE, Tx
-from bot.payments import grounds, ledger, moves, register, standing
+from bot.payments import grounds, ledger, moves, register, standing, white_list
 from bot.payments.moves import ROUTINE, Cause
 from bot.payments.tables import payments
 from bot.store import audit, tables
@@ -54,8 +54,9 @@ def release(
     tx: Tx, entries: Sequence[Entry], to: State, cause: Cause = ROUTINE, /, **columns: object
 ) -> list[Entry]:
     """Hands over those that may leave, and returns them. `entries` were read in this transaction."""
-    passed = vet(tx, entries)
+    passed = vet(tx, entries, leaving=True)
     refuse_if_paused(tx, passed)
+    white_list.keep_proof(tx, passed)
     moves.move(tx, passed, to, cause, **columns)
     return passed
 
@@ -65,10 +66,16 @@ def refuse_if_paused(tx: Tx, entries: Sequence[Entry]) -> None:
         raise Paused
 
 
-def vet(tx: Tx, entries: Sequence[Entry]) -> list[Entry]:
+def why_not(tx: Tx, entries: Sequence[Entry]) -> dict[str, Text]:
+    """By reference, for those that may not leave today."""
+    return white_list.refused_since(tx, entries) | grounds.why_gone(tx, entries)
+
+
+def vet(tx: Tx, entries: Sequence[Entry], *, leaving: bool = False) -> list[Entry]:
     """Those whose grounds hold. Each of the others is dealt with, and its people are told why."""
     passed, news = [entry for entry in entries if not entry.held], []
-    while gone := grounds.why_gone(tx, passed):  # again, since a stopped payment takes its account off file
+    judge = why_not if leaving else grounds.why_gone
+    while gone := judge(tx, passed):  # again, since a stopped payment takes its account off file
         lost = sorted((entry for entry in passed if entry.reference in gone), key=lambda e: e.thread_id)
         stopped = set(gone)
         for thread_id, group in groupby(lost, lambda entry: entry.thread_id):
@@ -131,7 +138,7 @@ def ask_again(tx: Tx, thread: Thread, entries: Sequence[Entry], why: Text) -> No
 
 def review(tx: Tx, lost: set[str]) -> None:
     """So that people hear of lost grounds at once, and not only when the payment is about to leave."""
-    recallable = and_(payments.c.state.in_(HANDED_OVER), payments.c.created_at > tx.now - RECALL_S)
+    recallable = and_(payments.c.state.in_(HANDED_OVER), ledger.since(tx, RECALL_S))
     concerned = [] if A_ROLE in lost else [payments.c.payee_hash.in_(lost)]
     unsettled = ledger.where(tx, or_(_UNSENT, recallable), ~payments.c.withdrawn, *concerned)
     fresh = [entry for entry in unsettled if entry.state in READY or "lost" not in (entry.grounds or {})]

@@ -2,9 +2,10 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, bindparam, select
+from sqlalchemy import ColumnElement, bindparam, or_, select
 
 from bot.engine import threads as thread_life
 from bot.engine.core import Tx
@@ -14,13 +15,14 @@ from bot.store.tables import Thread, audit
 from bot.store.transaction import Transaction
 from bot.store.vault import Vault
 from flows.payment.amounts import to_minor
+from flows.payment.bank.days import pay_day
 from flows.payment.ledger import Entry
 from flows.payment.payment import Payment, fields, typed_payee
 from flows.text import Text, _, join
 
 _OF_THREAD = select(payments).where(payments.c.thread_id == bindparam("thread_id")).order_by(payments.c.row)
 _UNAPPROVED = {"automatic": False, "let_through": False} | dict.fromkeys(
-    ("grounds", "filing", "tried_at", "note", "bank_file", "taken_by")
+    ("grounds", "filing", "tried_at", "note", "bank_file", "taken_by", "chased_on")
 )
 
 
@@ -38,6 +40,7 @@ def unsent(vault: Vault, payment: Payment, **columns: object) -> Unsent:
         "amount_minor": to_minor(payment["amount"], payment["currency"]),
         "currency": payment["currency"],
         "category": payment.get("category"),
+        "pay_on": pay_day(payment),
         "account_hash": hashes.account(vault, payment["account"]),
         "payee_hash": hashes.payee(vault, typed_payee(payment), payment["currency"]),
     }
@@ -104,10 +107,23 @@ def graph_state(by_row: Mapping[int, Payment]) -> dict[str, object]:
     return dict(fields(by_row[0])) if 0 in by_row else {"rows": len(by_row)}
 
 
+def graph_input(tx: Tx, thread: Thread) -> dict[str, object]:
+    """With which its graph can start again, even after the purge."""
+    return thread.given | graph_state({entry.row: entry.payment for entry in entries(tx, thread.id)})
+
+
+def day_of(tx: Tx, at: float) -> str:
+    return datetime.fromtimestamp(at, tx.settings.timezone).date().isoformat()
+
+
+def since(tx: Tx, ago_s: float) -> ColumnElement[bool]:
+    """Those requested since then, or whose day is no earlier."""
+    return or_(payments.c.created_at >= tx.now - ago_s, payments.c.pay_on >= day_of(tx, tx.now - ago_s))
+
+
 def reset(tx: Tx, thread: Thread, unsent: Sequence[Entry], why: Text) -> None:
     """They start again at their checks, under their old keys, and need approval. `why` goes on their card."""
     moves.move(tx, unsent, "new", moves.Cause("reopened", how=why), **_UNAPPROVED)
-    state = graph_state({entry.row: entry.payment for entry in entries(tx, thread.id)})
     trips = sorted(tx.find(audit, thread_id=thread.id, event="travel"), key=lambda row: row.id)
     forked = (
         _("By {name}: {change}", name=tx.people.name(t.actor_id), change=t.detail)
@@ -115,4 +131,4 @@ def reset(tx: Tx, thread: Thread, unsent: Sequence[Entry], why: Text) -> None:
         if t.actor_id
     )
     warning = join([why, *forked], ". ")
-    thread_life.restart(tx, thread, input=thread.given | state, branch_note=warning, travel=None)
+    thread_life.restart(tx, thread, input=graph_input(tx, thread), branch_note=warning, travel=None)

@@ -64,10 +64,16 @@ class PaymentRecovery:
                 # It may have been paid, cancelled or changed since, so it needs a new approval.
                 ledger.reset(tx, thread, entries, RESTORED)
             else:
-                self._count_as_tried(tx, entries, as_of)
+                self._count_as_tried(tx, [e for e in entries if not self._may_wait_on(e)], as_of)
+                if later := [*filter(self._may_wait_on, entries)]:
+                    ledger.reset(tx, thread, later, RESTORED)
             thread = tx.one(tables.threads, id=thread_id)
             announce_held(tx, thread, *repairs.offer(tx, thread))
         return len(thread_ids)
+
+    def _may_wait_on(self, entry: Entry) -> bool:
+        """A batch's rows for later days aren't given up because its earlier rows have left."""
+        return entry.state == "scheduled" and entry.reference not in self._sent
 
     def _count_as_tried(self, tx: Tx, entries: list[Entry], as_of: float) -> None:
         """Only a provider that must still remember their keys is asked again. The rest never go out."""

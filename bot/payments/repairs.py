@@ -14,12 +14,13 @@ from flows.payment import card
 from flows.payment.ledger import HANDED_OVER, STOPPABLE
 from flows.text import Part, Text, _, join
 
-type Word = Literal["went", "stayed", "requeue", "byhand"]
+type Word = Literal["went", "stayed", "requeue", "byhand", "paynow"]
 
 ROWS_OFFERED = 8
 SAID_OF_MONEY: tuple[Word, ...] = ("went", "stayed", "requeue")
 LABELS: dict[Word, Text] = {
     "byhand": _("✍️ Pay by hand"),
+    "paynow": _("⏩ Pay now"),
     "went": _("✅ Mark paid"),
     "stayed": _("❌ Not sent"),
     "requeue": _("↩️ Back to the queue"),
@@ -35,6 +36,8 @@ def applies(word: Word, situation: str, thread: Thread) -> ColumnElement[bool]:
     match word, situation:
         case "byhand", "":
             return and_(_state.in_(("queued", "by_hand")), ~payments.c.held)
+        case "paynow", "":
+            return and_(_state == "scheduled", ~payments.c.held)
         case "went" | "stayed", "":
             return standing.in_doubt(thread)
         case "went", "bank":  # also one that was sent back to the queue, and had left after all
@@ -61,7 +64,8 @@ def offer(tx: Tx, thread: Thread) -> tuple[Text | None, Keyboard]:
     """What is in doubt comes first, then what is with the bank, and then corrections."""
     check = _("Check with the provider or the bank whether the money left, and say which it was.")
     own, single = payments.c.thread_id == thread.id, payments.c.reference == thread.id
-    by_hand = [[button("byhand", thread.id)]] if tx.count(single, applies("byhand", "", thread)) else []
+    ways: tuple[tuple[Word, ColumnElement[bool]], ...] = (("byhand", single), ("paynow", own))
+    ways_out = [[button(way, thread.id)] for way, which in ways if tx.count(which, applies(way, "", thread))]
     with_the_bank = tx.count(own, WITH_THE_BANK)
     # Corrections come together: one that nobody needs stays for good, and mustn't hide another row's.
     for situations in (("",), ("bank",) if with_the_bank else ("bank", "said")):
@@ -81,5 +85,5 @@ def offer(tx: Tx, thread: Thread) -> tuple[Text | None, Keyboard]:
             advice = _("If that is wrong, you can correct it.") if "said" in situations else check
             by_row = ([*row.values()] for row in rows.values())
             lines = (line for row in (*by_row, for_all) for line in (row[:2], row[2:]) if line)
-            return join([advice, *titles.values()]), [*by_hand, *lines]
-    return None, by_hand
+            return join([advice, *titles.values()]), [*ways_out, *lines]
+    return None, ways_out

@@ -14,7 +14,7 @@ from bot.payments.tables import payments
 from bot.store import tables
 from flows.payment import card
 from flows.payment.ledger import HANDED_OVER, STATES, STOPPABLE, Entry
-from flows.text import Refusal, Text, _, bold, join
+from flows.text import Refusal, Text, _, bold, calendar_day, join
 
 ADMINS_WORD = _("on an admin's word")
 NOT_NOW = _("That button no longer applies.")
@@ -68,6 +68,9 @@ def preview(tx: Tx, word: Word, entries: Sequence[Entry], admin_id: int) -> Text
         follows = _hand_over_warning(tx, first, admin_id) or _(
             "It leaves the queue, and you get its details to make the transfer yourself."
         )
+    elif word == "paynow":
+        day = calendar_day(min(entry.pay_on or "" for entry in entries))
+        follows = _("It was to wait until {day}. It will go on at once, with no new approval.", day=day)
     elif any(entry.held for entry in entries):
         follows = _("Are you sure that no money has left? It will then go on, and can be sent.")
     else:
@@ -161,7 +164,7 @@ def requeue(tx: Tx, entries: Sequence[Entry], admin_id: int) -> None:
 
 def take_by_hand(tx: Tx, entry: Entry, admin_id: int) -> tuple[bool, Text]:
     """Whether this admin may now make the transfer, and what they must know."""
-    earlier, why = _hand_over_warning(tx, entry, admin_id), grounds.why_gone(tx, [entry]).get(entry.reference)
+    earlier, why = _hand_over_warning(tx, entry, admin_id), gate.why_not(tx, [entry]).get(entry.reference)
     cause = Cause("by_hand", admin_id, instead=_("Took it for a transfer by hand"))
     if not gate.release(tx, [entry], "by_hand", cause, taken_by=admin_id):
         return False, join([_("Don't make this transfer."), why], " ")

@@ -52,6 +52,10 @@ def policy_of(settings: Settings, config: Config) -> Policy:
 def check_settings(findings: Findings, settings: Settings, config: Config) -> None:
     if not findings.can_check("payments", "payment_url", "payer_name", "payer_iban"):
         return
+    if settings.white_list_url:
+        findings.ok(
+            "payments", "in PLN are checked against the white list at WHITE_LIST_URL, which was not called"
+        )
     if rail_for(settings, config).provider:
         findings.ok("payments", "go to the provider at PAYMENT_URL, which was not called")
     elif config.payment.accounts:

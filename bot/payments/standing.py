@@ -10,12 +10,13 @@ from bot.engine.core import Completion, Tx
 from bot.payments import ledger
 from bot.payments.tables import payments
 from bot.store import tables
-from bot.store.shapes import Ending
+from bot.store.shapes import INTERIM, Ending
 from bot.store.tables import Thread
 from flows.payment import card
 from flows.payment.ledger import AT_THE_BANK, HANDED_OVER, STATES, UNDER_WAY, UNSURE, Entry
-from flows.text import Text, _, join
+from flows.text import Text, _, calendar_day, join
 
+FAILED = ("void", "declined", "returned")
 _ON_A_CARD = and_(payments.c.state == "checked", ~payments.c.withdrawn)
 
 
@@ -33,13 +34,14 @@ def completion(tx: Tx, thread: Thread) -> Completion:
     states, first = {entry.state for entry in entries}, entries[0]
     ending: Ending
     details: Text | None
-    if states & set(AT_THE_BANK):
+    if "scheduled" in states:
+        ending, details = "scheduled", _when(entries)
+    elif states & set(AT_THE_BANK):
         ending, details = "queued", _("I'll tell you when the bank has sent it.")
-        if failed := sum(entry.state in ("void", "declined", "returned") for entry in entries):
-            some = _(
-                "⚠️ {count} of {all} won't go through. The file says which.", count=failed, all=len(entries)
+        if failed := sum(entry.state in FAILED for entry in entries):
+            details = join(
+                [_some_failed(failed, entries), _("I'll tell you when the bank has sent the rest.")], " "
             )
-            details = join([some, _("I'll tell you when the bank has sent the rest.")], " ")
     elif states == {"paid"}:
         ending, details = "paid", _signed(tx, thread, first)
     elif "paid" in states:
@@ -65,6 +67,7 @@ def completion(tx: Tx, thread: Thread) -> Completion:
             reference=unbooked.reference,
         )
     if not first.row or states in (
+        {"scheduled"},
         {"queued"},
         {"accepted"},
         {"void"},
@@ -78,11 +81,32 @@ def completion(tx: Tx, thread: Thread) -> Completion:
     trail = tables.audit.c
     news = tx.count(
         trail.thread_id == thread.id,
-        trail.event.in_(("settled", "travel", "withdrawn", "requeued", "reopened")),
+        trail.event.in_(("settled", "travel", "withdrawn", "requeued", "reopened", "due", "filed")),
     )
     name = f"{thread.id}-outcome{f'-{news}' if news else ''}.csv"
     # Not kept with the thread, which may have been purged by the time that the bank settles.
     return Completion(ending, details, outbox.attach(tx, name, rows))
+
+
+def _when(entries: Sequence[Entry]) -> Text:
+    waiting = [entry for entry in entries if entry.state == "scheduled"]
+    day = calendar_day(min(entry.pay_on or "" for entry in waiting))
+    if entries[0].row:
+        rows = _(
+            "{count} of {all} wait for their days, the next for {day}.",
+            count=len(waiting),
+            all=len(entries),
+            day=day,
+        )
+        failed = sum(entry.state in FAILED for entry in entries)
+        return join([rows, _some_failed(failed, entries) if failed else None], " ")
+    if waiting[0].pay_on != waiting[0].payment.get("due"):
+        return _("It goes out on {day}, the last banking day before it is due.", day=day)
+    return _("It goes out on {day}.", day=day)
+
+
+def _some_failed(count: int, entries: Sequence[Entry]) -> Text:
+    return _("⚠️ {count} of {all} won't go through. The file says which.", count=count, all=len(entries))
 
 
 def _signed(tx: Tx, thread: Thread, entry: Entry) -> Text | None:
@@ -90,7 +114,10 @@ def _signed(tx: Tx, thread: Thread, entry: Entry) -> Text | None:
         return _("It needed no approval.")
     approvals = tx.find(tables.questions, thread_id=thread.id, state="approved")
     latest = max(approvals, key=lambda question: question.id, default=None)
-    return _("Approved by {names}.", names=latest.decided["names"]) if latest and entry.grounds else None
+    if not entry.grounds:
+        return None
+    signers = join(map(tx.people.name, entry.grounds["signers"]), ", ")  # for one that outlasted the purge
+    return _("Approved by {names}.", names=latest.decided["names"] if latest else signers)
 
 
 def carry_on(tx: Tx, changed: Sequence[Entry]) -> None:
@@ -116,9 +143,9 @@ def carry_on(tx: Tx, changed: Sequence[Entry]) -> None:
             continue
         questions.void_all(tx, thread, _("No longer needed"))
         now = completion(tx, thread)
-        if thread.state == "ended" and thread.ending not in ("queued", now.ending):
+        if thread.state == "ended" and thread.ending not in (*INTERIM, now.ending):
             now = now._replace(details=join([_("This replaces what I told you before."), now.details], " "))
-        if (thread.state, thread.ending, now.ending) != ("ended", "queued", "queued"):
+        if (thread.state, thread.ending) != ("ended", now.ending) or now.ending not in INTERIM:
             threads.end(tx, thread, now)
         elif now.attachment:
             news = _("There is news of a part of {thread}. This says which rows.", thread=thread.id)
@@ -129,6 +156,8 @@ def progress(tx: Tx, thread: Thread) -> Text | None:
     own = payments.c.thread_id == thread.id
     if not (single := tx.get(payments, reference=thread.id)):
         return join([counts(tx, own), held(tx, own)])
+    if single.state == "scheduled" and not single.held:
+        return _when([single])
     return held(tx, own) or (STATES[single.state] if single.state in (*UNSURE, *HANDED_OVER) else None)
 
 
@@ -142,7 +171,7 @@ def held(tx: Tx, *conditions: ColumnElement[bool]) -> Text | None:
 
 
 def digest(tx: Tx) -> Text | None:
-    unsettled = counts(tx, payments.c.state.in_((*UNSURE, *AT_THE_BANK)))
+    unsettled = counts(tx, payments.c.state.in_(("scheduled", *UNSURE, *AT_THE_BANK)))
     paused = _("⏸ Payments are paused.") if tx.fact("paused") else None
     return join([join([_("Unsettled payments"), unsettled or _("none")], " · "), held(tx), paused])
 

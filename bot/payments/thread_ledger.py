@@ -6,11 +6,12 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from sqlalchemy import ColumnElement, Select, Subquery, and_, bindparam, func, or_, select
+from sqlalchemy import ColumnElement, Select, Subquery, and_, bindparam, func, or_, select, union_all
 
 from bot.engine import outbox
 from bot.engine.core import Tx
-from bot.payments import gate, grounds, hashes, invoices, ledger, moves, register
+from bot.payments import gate, grounds, hashes, invoices, ledger, moves, register, white_list
+from bot.payments.completing import today
 from bot.payments.likeness import Register, Staff
 from bot.payments.tables import FATE, marks, payees, payments
 from bot.store import files
@@ -34,6 +35,7 @@ from flows.payment.ledger import (
 )
 from flows.payment.names import company_key
 from flows.payment.payment import typed_payee
+from flows.payment.white_list import Verdict
 from flows.text import Text, _, bold, join
 
 VERDICTS_SHOWN = 3
@@ -77,7 +79,9 @@ _amounts = (
     select(*(_mine.c[name] for name in _AMOUNT)).where(_mine.c.thread_id == _THREAD).distinct().subquery()
 )
 _SAME_AMOUNT = _furthest(
-    _amounts, *(_other.c[name] == _amounts.c[name] for name in _AMOUNT), _other.c.created_at >= _SINCE
+    _amounts,
+    *(_other.c[name] == _amounts.c[name] for name in _AMOUNT),
+    or_(_other.c.created_at >= _SINCE, _unindexed(_other.c.state) == "scheduled"),
 )
 _of_thread = (_mine.c.thread_id == _THREAD, marks.c.reference == _mine.c.reference)
 _MARKS = select(marks).where(*_of_thread)
@@ -134,25 +138,40 @@ _LAST_SENT = (
     .order_by(payments.c.created_at.desc())
     .limit(1)
 )
-_RECENT = (payments.c.created_at >= _SINCE, _unindexed(payments.c.state).in_(LIVE_OR_PAID))
-_TO_ACCOUNTS = (
-    select(
-        payments.c.account_hash, payments.c.currency, payments.c.automatic, func.sum(payments.c.amount_minor)
+_COUNTS = _unindexed(payments.c.state).in_(LIVE_OR_PAID)
+# Requests that were made apart can fall due together. These are two queries, so that each has its index.
+_RECENT = (
+    payments.c.created_at >= _SINCE,
+    and_(payments.c.pay_on >= bindparam("first_day"), payments.c.created_at + 0 < _SINCE),
+)
+_TO_ACCOUNTS = union_all(
+    *(
+        select(
+            payments.c.account_hash,
+            payments.c.currency,
+            payments.c.automatic,
+            func.sum(payments.c.amount_minor),
+        )
+        .where(
+            payments.c.account_hash.in_(select(_mine.c.account_hash).where(_mine.c.thread_id == _THREAD)),
+            payments.c.category.is_(None),
+            _COUNTS,
+            recent,
+        )
+        .group_by(payments.c.account_hash, payments.c.currency, payments.c.automatic)
+        for recent in _RECENT
     )
-    .where(
-        payments.c.account_hash.in_(select(_mine.c.account_hash).where(_mine.c.thread_id == _THREAD)),
-        payments.c.category.is_(None),
-        *_RECENT,
-    )
-    .group_by(payments.c.account_hash, payments.c.currency, payments.c.automatic)
 )
 _A_DECLINE = (
     select(1).where(payments.c.thread_id == _THREAD, _unindexed(payments.c.state) == "declined").limit(1)
 )
-_FOR_REQUESTER = (
-    select(payments.c.currency, func.sum(payments.c.amount_minor))
-    .where(payments.c.requester_id == bindparam("requester_id"), payments.c.automatic, *_RECENT)
-    .group_by(payments.c.currency)
+_FOR_REQUESTER = union_all(
+    *(
+        select(payments.c.currency, func.sum(payments.c.amount_minor))
+        .where(payments.c.requester_id == bindparam("requester_id"), payments.c.automatic, _COUNTS, recent)
+        .group_by(payments.c.currency)
+        for recent in _RECENT
+    )
 )
 
 
@@ -163,6 +182,7 @@ class ThreadLedger:
         self._tx = tx
         self._thread = thread
         self.now = tx.now
+        self.today = today(tx)
 
     @cached_property
     def _category(self) -> str | None:
@@ -263,7 +283,7 @@ class ThreadLedger:
     def totals(self, window_s: float, *, automatic_only: bool) -> list[Total]:
         sums: dict[tuple[str, str], int] = {}
         for account, currency, automatic, minor in self._tx.rows(
-            _TO_ACCOUNTS, thread_id=self._thread.id, since=self.now - window_s
+            _TO_ACCOUNTS, thread_id=self._thread.id, **self._window(window_s)
         ):
             if automatic or not automatic_only:
                 sums[account, currency] = sums.get((account, currency), 0) + int(minor)
@@ -275,10 +295,17 @@ class ThreadLedger:
         ]
 
     def automatic_for_requester(self, window_s: float) -> dict[str, Decimal]:
-        rows = self._tx.rows(
-            _FOR_REQUESTER, requester_id=self._thread.requester_id, since=self.now - window_s
-        )
-        return {currency: Decimal(from_minor(int(minor), currency)) for currency, minor in rows}
+        sums: dict[str, Decimal] = defaultdict(Decimal)
+        whose = self._thread.requester_id
+        for currency, minor in self._tx.rows(_FOR_REQUESTER, requester_id=whose, **self._window(window_s)):
+            sums[currency] += Decimal(from_minor(int(minor), currency))
+        return dict(sums)
+
+    def _window(self, window_s: float) -> dict[str, object]:
+        return {"since": self.now - window_s, "first_day": ledger.day_of(self._tx, self.now - window_s)}
+
+    def white_list(self, entries: Sequence[Entry]) -> dict[str, Verdict]:
+        return white_list.for_the_card(self._tx, entries)
 
     def pages(self) -> list[dict[str, str]]:
         return [{"stored": file_id} for file_id in invoices.of_thread(self._tx, self._thread.id)]

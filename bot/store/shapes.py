@@ -9,8 +9,9 @@ from flows.text import Part, Text
 type Role = Literal["requester", "approver", "accountant", "admin"]
 type Right = Role | Literal["anyone", "delegator"]  # what a command needs: see RIGHTS in engine/directory.py
 type ThreadState = Literal["running", "waiting", "retrying", "stuck", "ended"]
-type Ending = Literal["paid", "queued", "done", "rejected", "declined", "cancelled", "expired"]
+type Ending = Literal["paid", "queued", "scheduled", "done", "rejected", "declined", "cancelled", "expired"]
 type QuestionState = Literal["open", "approved", "rejected", "answered", "void"]
+INTERIM: tuple[Ending, ...] = ("scheduled", "queued")  # another ending follows, and it can still be cancelled
 
 
 class Origin(TypedDict):

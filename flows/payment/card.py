@@ -10,7 +10,7 @@ from flows.payment.ledger import Entry, Sent
 from flows.payment.payment import ADDRESS, LABELS, SUMS, Payment, fields, totals
 from flows.payment.rails.base import Rail
 from flows.sheets import write_csv
-from flows.text import Reader, Text, _, day, join, money, plural
+from flows.text import Reader, Text, _, calendar_day, day, join, money, plural
 
 ROWS_EXPLAINED = 2
 ROWS_NAMED = 5
@@ -20,6 +20,7 @@ KINDS = {
     "distrusted": _("Account to be approved again"),
     "alike": _("A name like one on file"),
     "tax id": _("Another tax id than on file"),
+    "white list": _("No proof from the white list"),
     "staff": _("Payment to one of the staff"),
     "doubt": _("To be checked"),
     "owner": _("Another payee's account"),
@@ -30,8 +31,12 @@ KINDS = {
 
 
 def count_and_sums(payments: Collection[Payment]) -> Text:
-    sums = join([sum_of(amount, currency) for currency, amount in totals(payments).items()], " + ")
-    return plural("{count} payment, {total}", "{count} payments, {total} in all", len(payments), total=sums)
+    return summary(len(payments), totals(payments))
+
+
+def summary(count: int, by_currency: Mapping[str, Decimal]) -> Text:
+    sums = join([sum_of(amount, currency) for currency, amount in by_currency.items()], " + ")
+    return plural("{count} payment, {total}", "{count} payments, {total} in all", count, total=sums)
 
 
 def payment_title(payment: Payment) -> Text:
@@ -49,9 +54,9 @@ def review(findings: Findings, policy_id: str, attachments: list[dict[str, str]]
     first = findings.entries[0]
     row_warnings = _by_kind(findings) if first.row else list(findings.row_warnings[first.reference].values())
     details = (
-        [_("Every row is in the file above.")]
+        [_("Every row is in the file above."), *_about_all_rows(findings)]
         if first.row
-        else [*_details(first.payment, findings.last_payment), *rail.remarks(first)]
+        else [*_details(first.payment, findings.last_payment), *notes(first, findings, rail)]
     )
     why = _("Why you are asked: {reason}", reason=findings.reason) if findings.reason else None
     return {
@@ -66,6 +71,33 @@ def review(findings: Findings, policy_id: str, attachments: list[dict[str, str]]
         "policy": policy_id,
         "binds": digest(findings.entries),
     }
+
+
+def notes(entry: Entry, findings: Findings, rail: Rail) -> list[Text]:
+    """On how it will go out."""
+    lines, verdict = rail.remarks(entry), findings.verdicts.get(entry.reference)
+    if verdict and "white list" not in findings.row_warnings[entry.reference]:
+        lines.append(verdict.text)
+    if entry.pay_on and entry.pay_on != entry.payment.get("due"):
+        lines.insert(0, _("Banking day for it: {day}", day=calendar_day(entry.pay_on)))
+    return lines
+
+
+def _about_all_rows(findings: Findings) -> list[Text]:
+    lines = []
+    if due := sorted({entry.payment["due"] for entry in findings.entries if "due" in entry.payment}):
+        lines.append(join([LABELS["due"], join(map(calendar_day, [due[0], *due[1:][-1:]]), " – ")], ": "))
+    if verdicts := findings.verdicts.values():
+        listed, refused = sum(v.is_proof for v in verdicts), sum(v.is_refusal for v in verdicts)
+        lines.append(
+            _(
+                "White list: {listed} listed, {refused} not listed, {unchecked} not checked",
+                listed=listed,
+                refused=refused,
+                unchecked=len(verdicts) - listed - refused,
+            )
+        )
+    return lines
 
 
 def purpose(payment: Payment) -> list[Text]:

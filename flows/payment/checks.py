@@ -15,6 +15,7 @@ from flows.payment.ledger import FATES, UNAPPROVED, Background, Earlier, Entry, 
 from flows.payment.names import company_key, exact_key
 from flows.payment.payment import Payment, totals, typed_payee
 from flows.payment.policy import Policy, Tier
+from flows.payment.white_list import Verdict, matters
 from flows.text import Text, _, day, join, money
 
 DAY_S = 24 * 3600
@@ -31,6 +32,7 @@ class Findings:
     reason: Text | None = None  # the everyday one: the amount
     warnings: list[Text] = field(default_factory=list)  # about the request as a whole
     row_warnings: dict[str, dict[str, Text]] = field(default_factory=dict)  # by reference and kind
+    verdicts: dict[str, Verdict] = field(default_factory=dict)  # the white list's, by reference
     pages: list[dict[str, str]] = field(default_factory=list)
     last_payment: Sent | None = None  # to the payee of a single payment
 
@@ -60,6 +62,7 @@ def check(ledger: Ledger, policy: Policy) -> Findings | None:
     findings = Findings(entries, policy.tier(currency, sum(own.values(), Decimal(0))))
     backgrounds = ledger.backgrounds(SAME_AMOUNT_S)
     _check_rows(findings, ledger, backgrounds)
+    _check_white_list(findings, ledger)
     if reason := ledger.why_not_automatic():
         findings.reason = reason
         findings.warnings += ledger.earlier_verdicts()
@@ -125,6 +128,14 @@ def _check_rows(findings: Findings, ledger: Ledger, backgrounds: dict[str, Backg
             warnings["duplicate"] = _(
                 "Possible duplicate of {other}", other=join(map(_named, duplicates), ", ")
             )
+
+
+def _check_white_list(findings: Findings, ledger: Ledger) -> None:
+    findings.verdicts = ledger.white_list(findings.entries)
+    for entry in findings.entries:
+        verdict = findings.verdicts.get(entry.reference)
+        if verdict and not verdict.is_proof and matters(entry.payment):
+            findings.row_warnings[entry.reference]["white list"] = verdict.text
 
 
 def _not_on_file(

@@ -5,7 +5,8 @@ The ledger owns what is paid. The state only mirrors it, so that no change to a 
 
 import asyncio
 from dataclasses import dataclass
-from typing import Any, TypedDict
+from functools import cache, partial
+from typing import Any, Protocol, TypedDict
 
 from langgraph.graph import END, START, StateGraph
 from langgraph.runtime import Runtime
@@ -33,15 +34,22 @@ class State(Payment, Progress):
     pass
 
 
+class WhiteList(Protocol):
+    async def __call__(self, *, leaving: bool) -> None:
+        """Gets today's answers for the ledger, outside any transaction."""
+
+
 @dataclass(frozen=True)
 class Context:
     books: Books
     policy: Policy
     rail: Rail
+    consult_white_list: WhiteList
 
 
 async def check(state: State, runtime: Runtime[Context]) -> Progress:
     books, policy, rail = runtime.context.books, runtime.context.policy, runtime.context.rail
+    await runtime.context.consult_white_list(leaving=False)
     if not (findings := await books(lambda ledger: checks.check(ledger, policy))):
         return {"needs_approval": False, "_card": None}
     attachments = [*findings.pages, *([state["_invoice"]] if "_invoice" in state else [])]
@@ -50,7 +58,7 @@ async def check(state: State, runtime: Runtime[Context]) -> Progress:
             card.row_list,
             findings.entries,
             Reader(),
-            (_("Notes"), lambda entry: join(rail.remarks(entry), "; ")),
+            (_("Notes"), lambda entry: join(card.notes(entry, findings, rail), "; ")),
             (_("Warnings"), lambda entry: join(findings.row_warnings[entry.reference].values(), "; ")),
         )
         attachments.append(await books(lambda ledger: ledger.attach("rows.csv", rows)))
@@ -70,17 +78,23 @@ async def approve(state: State) -> Progress:
 
 
 async def pay(state: State, runtime: Runtime[Context]) -> Progress:
-    books = runtime.context.books
-    if due := await books(_due):
-        await runtime.context.rail.send(books, due)
+    books, rail = runtime.context.books, runtime.context.rail
+    if due := await books(partial(_due, rail)):
+        if rail.provider:  # otherwise it is ordered later, by an admin
+            await runtime.context.consult_white_list(leaving=True)
+        await rail.send(books, due)
     return {"outcome": await books(_outcome)}
 
 
-def _due(ledger: Ledger) -> list[Entry]:
+def _due(rail: Rail, ledger: Ledger) -> list[Entry]:
     """How the thread got here counts for nothing: only the ledger says what is cleared."""
     entries = ledger.entries()
     if any(entry.held for entry in entries):
         raise kit.Stuck(_("It may have been sent some other way, so an admin must check first."))
+    horizon = cache(lambda currency: rail.horizon(ledger.today, currency).isoformat())
+    if early := [e for e in entries if e.state == "cleared" and e.pay_on and e.pay_on > horizon(e.currency)]:
+        ledger.move(ledger.vet(early), "scheduled")
+        entries = ledger.entries()
     return [entry for entry in entries if entry.state in ("cleared", "unknown")]
 
 

@@ -1,16 +1,19 @@
 """What the payment flow needs from the books."""
 
 from collections.abc import Callable, Sequence
+from datetime import date
 from decimal import Decimal
 from typing import Annotated, Literal, NamedTuple, NotRequired, Protocol, TypedDict
 
 from flows.payment.payment import Payment
+from flows.payment.white_list import Verdict
 from flows.text import Text, _
 
 type State = Literal[
     "new",
     "checked",
     "cleared",
+    "scheduled",
     "unknown",
     "doubt",
     "accepted",
@@ -26,6 +29,7 @@ STATES: dict[str, Text] = {
     "new": _("being checked"),
     "checked": _("awaiting approval"),
     "cleared": _("ready to send"),
+    "scheduled": _("scheduled"),
     "unknown": _("sent, with no answer yet"),
     "doubt": _("outcome unknown, for an admin to check"),
     "accepted": _("accepted by the provider"),
@@ -46,7 +50,8 @@ _AFTER_A_RECOVERY: set[State] = {"new", "doubt", "paid", "returned"}
 MOVES: dict[State, set[State]] = {
     "new": {"checked", "cleared", "void", *_AFTER_A_RECOVERY},
     "checked": {"cleared", "void", *_AFTER_A_RECOVERY},
-    "cleared": {"unknown", "queued", "void", *_AFTER_A_RECOVERY},
+    "cleared": {"scheduled", "unknown", "queued", "void", *_AFTER_A_RECOVERY},
+    "scheduled": {"cleared", "filed", "void", *_AFTER_A_RECOVERY},
     "unknown": {"cleared", "accepted", "paid", "declined", "doubt", "returned"},
     "doubt": {"paid", "declined", "returned"},
     "accepted": {"paid", "declined", "returned"},
@@ -60,14 +65,14 @@ MOVES: dict[State, set[State]] = {
 }
 WAYS_OUT = ("unknown", "filed", "by_hand")  # only the gate moves a payment to these
 UNAPPROVED = ("new", "checked")
-READY = ("cleared", "queued")
+READY = ("cleared", "scheduled", "queued")
 STOPPABLE = (*UNAPPROVED, *READY)
 UNDER_WAY = (*UNAPPROVED, "cleared", "unknown")  # its graph has yet to deal with it
 UNSURE = ("unknown", "doubt")
 HANDED_OVER = ("accepted", "filed", "by_hand")
 AT_THE_BANK = ("queued", *HANDED_OVER)
 OUT_OF_REACH = (*UNSURE, *HANDED_OVER, "paid")  # the money has left, or may have
-LIVE_OR_PAID = ("checked", "cleared", "queued", *OUT_OF_REACH)
+LIVE_OR_PAID = ("checked", *READY, *OUT_OF_REACH)
 
 
 class Grounds(TypedDict):
@@ -181,6 +186,9 @@ class Ledger(Protocol):
     @property
     def now(self) -> float: ...
 
+    @property
+    def today(self) -> date: ...
+
     def why_not_automatic(self) -> Text | None:
         """Something in the thread's own past that calls for a person, whatever the amount."""
 
@@ -209,10 +217,16 @@ class Ledger(Protocol):
         """The latest payment of this thread's category to an account, made or on its way through the bank."""
 
     def totals(self, window_s: float, *, automatic_only: bool) -> list[Total]:
-        """Live or paid requests to this thread's accounts, besides those of a category."""
+        """Live or paid requests to this thread's accounts, besides those of a category.
+
+        One with a due date counts from its request until that long after its day.
+        """
 
     def automatic_for_requester(self, window_s: float) -> dict[str, Decimal]:
         """By currency."""
+
+    def white_list(self, entries: Sequence[Entry]) -> dict[str, Verdict]:
+        """By reference, where it applies. Goes into the audit trail, as what the card will say."""
 
     def pages(self) -> list[dict[str, str]]:
         """Its invoice's files, as a card's attachments."""

@@ -69,3 +69,7 @@ def nip_of(tax_id: str | None) -> str | None:
     from stdnum.pl import nip  # late, so that the local commands start faster
 
     return nip.compact(tax_id) if tax_id and nip.is_valid(tax_id) else None
+
+
+def is_domestic_pln(payment: Payment) -> bool:
+    return payment["currency"] == "PLN" and payment["account"].startswith("PL")

@@ -29,8 +29,9 @@ async def leaves(office):
     """Opens the office's way out, and returns all that has left besides pay-1."""
     await office.ola.says("/resume")
     if office.way_out == "by hand":
-        for offer in office.ola.got("is ready for the bank"):
-            if offer.buttons:
+        for number in range(2, len(office.anna.got("Received") + office.adam.got("Received")) + 1):
+            offer = await office.ola.says(f"/status {number}")
+            if any("by hand" in label for label in offer.buttons):
                 await office.ola.confirms(offer, "Pay by hand")
     await office.ola.says("/bankfile")
     sent = [reference for reference, _amount in office.provider.charges]
@@ -157,8 +158,8 @@ async def test_one_payment_can_be_let_through_a_pause(office):
     assert "no thread" in (await office.ola.says("/resume please")).text
     await office.ola.says("/resume pay-3")
     if office.way_out == "by hand":
-        assert "paused" in await office.ola.confirms(office.ola.got("pay-2 is ready")[0], "Pay by hand")
-        await office.ola.confirms(office.ola.got("pay-3 is ready")[0], "Pay by hand")
+        assert "paused" in await office.ola.confirms(await office.ola.says("/status 2"), "Pay by hand")
+        await office.ola.confirms(await office.ola.says("/status 3"), "Pay by hand")
         assert office.ola.got("pay-3", "Make the transfer once")
     elif office.way_out == "bank file":
         file = (await office.ola.says("/bankfile")).file.content

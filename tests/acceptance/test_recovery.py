@@ -214,7 +214,7 @@ async def test_an_undelivered_bank_file_or_transfer_doesnt_go_out_again(closed_o
     office = await closed_office.open_with_bank()
     await office.has_paid()
     await office.anna.says("/pay 20 Acme GmbH for toner")
-    await office.ola.taps(office.ola.got("pay-2", "ready for the bank")[0], "Pay by hand")
+    await office.ola.taps(await office.ola.says("/status 2"), "Pay by hand")
     office.telegram.chaos = lambda _method, params: 502 if params.get("chat_id") == 31 else None
     tap = office.ola.phone.tap(office.ola.inbox[-1], "Confirm")
     await office.until(lambda: tap.answer is not None)

@@ -10,7 +10,7 @@ from bot.engine.approvals import cards, questions
 from bot.engine.core import A_ROLE, Tx
 from bot.engine.directory import ROLES
 from bot.store import audit
-from bot.store.shapes import Role
+from bot.store.shapes import INTERIM, Role
 from bot.store.tables import Invite, drafts, invites, people, threads
 from bot.store.tables import outbox as outbox_table
 from flows.text import Refusal, Text, _, join, plain
@@ -110,7 +110,7 @@ def revoke(tx: Tx, person_id: int, admin_id: int) -> None:
             name=name,
         )
         outbox.tell(tx, [admin_id], named)
-    unfinished = or_(threads.c.state != "ended", threads.c.ending == "queued")
+    unfinished = or_(threads.c.state != "ended", threads.c.ending.in_(INTERIM))
     own = select(threads.c.id).where(threads.c.requester_id == person_id, unfinished)
     if theirs := tx.execute(own.order_by(threads.c.number)).scalars().all():
         still_open = _(

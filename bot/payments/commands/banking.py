@@ -1,19 +1,24 @@
 """The way to the bank and back: pausing, bank files and statements."""
 
 import re
+from datetime import date
 from functools import partial
+from itertools import groupby
 
 from bot.chat.turn import Effect, Turn, number, text_of
 from bot.engine import threads
 from bot.engine.core import Tx
 from bot.payments import bank_files, gate, pausing, repairs, standing, tables
+from bot.payments.completing import today
 from bot.payments.tables import BankFile
 from bot.store import audit
 from bot.store.shapes import Button
-from flows.text import Refusal, Text, _, bold, day, join, plain
+from flows.payment.reading.dates import due_date
+from flows.text import Refusal, Text, _, bold, calendar_day, day, join, plain
 
 EARLIER_FILES = 5
 EXPLAINED = 8
+UNTIL = re.compile(r"(?:until|till|do)\s+(.+)", re.IGNORECASE)
 THREAD = re.compile(r"\bpay-[0-9]+\b")
 
 
@@ -32,9 +37,16 @@ def resume(tx: Tx, turn: Turn) -> None:
 
 
 async def bankfile(turn: Turn) -> Effect:
-    if turn.args:
+    if (dated := UNTIL.fullmatch(turn.args)) is None and turn.args:
         return partial(_earlier_file, turn)
-    return partial(_new_file, turn, await bank_files.prepare(turn.engine, None))
+    until = await turn.engine.read(partial(_last_day, dated[1])) if dated else None
+    return partial(_new_files, turn, await bank_files.prepare(turn.engine, until))
+
+
+def _last_day(typed: str, tx: Tx) -> date:
+    if (last := due_date(typed, today(tx))) < today(tx):
+        raise Refusal(_("{day} has passed. Check the date.", day=calendar_day(last.isoformat())))
+    return last
 
 
 def _earlier_file(turn: Turn, tx: Tx) -> None:
@@ -56,17 +68,22 @@ def _earlier_file(turn: Turn, tx: Tx) -> None:
     _send_file(tx, turn, earlier, join([advice, bank_files.caveat(tx, wanted)]))
 
 
-def _new_file(turn: Turn, plan: bank_files.Plan, tx: Tx) -> None:
-    made = bank_files.make(tx, plan, turn.sender_id)
-    if plan.run.left_out:
-        _explain(tx, turn, plan.run.left_out)
-    if made:
-        left = bank_files.waiting(tx, plan.until) - len(plan.run.left_out)
-        more = _("Left for the next {command}: {count}", command=plain("/bankfile"), count=left)
-        for file, remarks in made:
-            advice = _("Upload it to your bank, once. A statement then settles its payments.")
-            _send_file(tx, turn, file, join([*remarks, advice, more if left > 0 else None]))
-    if made or plan.run.left_out:
+def _new_files(turn: Turn, plan: bank_files.Plan, tx: Tx) -> None:
+    made, later = bank_files.make(tx, plan, turn.sender_id), bank_files.for_later(tx, plan.until)
+    if left_out := plan.run.left_out:
+        _explain(tx, turn, left_out, None if made else later)
+    left = bank_files.waiting(tx, plan.until) - len(left_out)
+    more = (
+        _("Left for the next {command}: {count}", command=plain("/bankfile"), count=left)
+        if left > 0
+        else None
+    )
+    for one in made:
+        advice = _("Upload it to your bank, once. A statement then settles its payments.")
+        _send_file(
+            tx, turn, one.file, join([*one.remarks, advice, *([more, later] if one is made[-1] else [])])
+        )
+    if made or left_out:
         return None
     if tx.fact("paused"):
         return turn.reply(tx, gate.Paused().text)
@@ -79,17 +96,21 @@ def _new_file(turn: Turn, plan: bank_files.Plan, tx: Tx) -> None:
         ]
         for file in bank_files.latest(tx, EARLIER_FILES)
     ]
-    return turn.reply(tx, join([_("Nothing is waiting for the bank."), standing.held(tx)]), buttons=again)
+    return turn.reply(
+        tx, join([_("Nothing is waiting for the bank."), later, standing.held(tx)]), buttons=again
+    )
 
 
-def _explain(tx: Tx, turn: Turn, left_out: dict[str, Text]) -> None:
+def _explain(tx: Tx, turn: Turn, left_out: dict[str, Text], footer: Text | None) -> None:
     named = [*left_out][:EXPLAINED]
     lines = [
-        bold(_("⚠️ Left out, since the bank would refuse them: {count}", count=len(left_out))),
-        *(join([reference, left_out[reference]], ": ") for reference in named),
-        _("They stay in the queue. Mend the settings, pay them by hand, or cancel and request them anew."),
+        bold(_("⚠️ Can't go into a bank file: {count}", count=len(left_out))),
+        *(join([join(alike, ", "), why], ": ") for why, alike in groupby(named, left_out.__getitem__)),
+        _("They keep waiting. Mend the settings, pay them by hand, or cancel and request them anew."),
+        footer,
     ]
-    turn.reply(tx, join(lines), buttons=[[repairs.button("byhand", one, name=one)] for one in named])
+    in_queue = (one for one in named if tx.one(tables.payments, reference=one).state == "queued")
+    turn.reply(tx, join(lines), buttons=[[repairs.button("byhand", one, name=one)] for one in in_queue])
 
 
 def _send_file(tx: Tx, turn: Turn, file: BankFile, advice: Text) -> None:

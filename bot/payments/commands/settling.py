@@ -1,4 +1,4 @@
-"""Mark paid, Not sent, Back to the queue and Pay by hand. Each waits for Confirm."""
+"""Mark paid, Not sent, Back to the queue, Pay by hand and Pay now. Each waits for Confirm."""
 
 from functools import partial
 from typing import TypedDict, cast
@@ -8,9 +8,10 @@ from bot.chat.turn import Effect, Turn, number
 from bot.engine import outbox, threads
 from bot.engine.core import Tx
 from bot.engine.decisions import TOO_OLD
-from bot.payments import repairs, settling
+from bot.payments import repairs, schedule, settling, white_list
 from bot.payments.moves import THREADS_PER_WRITE
 from bot.payments.repairs import Word
+from bot.payments.tables import payments
 from bot.store import tables
 from bot.store.shapes import Button
 from flows.payment.accounts import spaced
@@ -19,7 +20,12 @@ from flows.payment.bank.titles import transfer_title
 from flows.payment.ledger import Entry
 from flows.text import Refusal, Text, _, bold, join
 
-ACTIONS = {"went": settling.mark_paid, "stayed": settling.mark_not_sent, "requeue": settling.requeue}
+ACTIONS = {
+    "went": settling.mark_paid,
+    "stayed": settling.mark_not_sent,
+    "requeue": settling.requeue,
+    "paynow": schedule.pay_now,
+}
 
 
 class Said(TypedDict):
@@ -73,6 +79,8 @@ async def confirm(turn: Turn) -> Effect:
         return _by_hand(tx, turn, entries[0]) if said["word"] == "byhand" else _noted(tx, turn, said, entries)
 
     said = await turn.engine.read(read)
+    if said["word"] == "byhand":
+        await white_list.consult(turn.engine, payments.c.reference == said["subject"], leaving=True)
     rest, done = [*said["seen"].values()], []
     while len(rest) > THREADS_PER_WRITE:  # a large file, in parts between which taps get their turn
         done += await turn.engine.write(partial(act, rest[:THREADS_PER_WRITE]))
@@ -86,6 +94,8 @@ def _noted(tx: Tx, turn: Turn, said: Said, entries: list[Entry]) -> Text:
     whole = len(entries) == sum(map(len, said["seen"].values()))
     if said["word"] == "requeue":
         noted = _("Noted: the bank refused {what}.", what=what)
+    elif said["word"] == "paynow":
+        noted = _("Noted: {reference} waits no longer.", reference=what)
     elif said["word"] == "stayed":
         noted = _("Noted: {reference} was not sent.", reference=what)
     elif subject.isdigit():

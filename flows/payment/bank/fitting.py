@@ -8,9 +8,9 @@ from decimal import Decimal
 from flows.payment.accounts import OTHER, is_iban, shortened
 from flows.payment.bank import titles
 from flows.payment.bank.letters import SEPA_TEXT, bank_address, bank_text
-from flows.payment.bank.payers import Payer, is_domestic_pln, is_sepa, needs_addresses, payer_for
+from flows.payment.bank.payers import Payer, is_sepa, needs_addresses, payer_for
 from flows.payment.names import excerpt
-from flows.payment.payment import Payment, nip_of, typed_payee
+from flows.payment.payment import Payment, is_domestic_pln, nip_of, typed_payee
 from flows.text import Refusal, Text, _, money
 
 MAX_SEPA_AMOUNT = Decimal("999999999.99")

@@ -11,9 +11,9 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from flows.payment.accounts import OTHER, bank_bic, in_eea, is_iban
 from flows.payment.amounts import from_minor, to_minor
 from flows.payment.bank.letters import bank_text
-from flows.payment.bank.payers import Address, Payer, Transfer, is_domestic_pln, is_sepa, needs_addresses
+from flows.payment.bank.payers import Address, Payer, Transfer, is_sepa, needs_addresses
 from flows.payment.bank.titles import transfer_title
-from flows.payment.payment import Payment
+from flows.payment.payment import Payment, is_domestic_pln
 
 _IDENTIFIER = re.compile(r"(?!/)(?!.*//)[A-Za-z0-9/?:().,'+ -]{1,35}(?<!/)")
 _ADDRESS_TAGS = {

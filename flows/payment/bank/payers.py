@@ -5,7 +5,7 @@ from datetime import date
 from typing import Literal, NamedTuple
 
 from flows.payment.accounts import in_eea, in_sepa
-from flows.payment.payment import Payment
+from flows.payment.payment import Payment, is_domestic_pln
 
 type Format = Literal["pain.001.001.09", "pain.001.001.03", "elixir"]
 
@@ -41,10 +41,6 @@ def payer_for(payers: Sequence[Payer], payment: Payment) -> Payer | None:
     named = [payer for payer in payers if payment["currency"] in payer.currencies]
     ranked = [*sorted(named, key=lambda p: p.format != "elixir"), *(p for p in payers if not p.currencies)]
     return next((payer for payer in ranked if payer.format != "elixir" or is_domestic_pln(payment)), None)
-
-
-def is_domestic_pln(payment: Payment) -> bool:
-    return payment["currency"] == "PLN" and payment["account"].startswith("PL")
 
 
 def is_sepa(payment: Payment) -> bool:

@@ -6,10 +6,10 @@ from io import BytesIO
 from flows.payment.accounts import bank_bic, iban_or_none, in_eea
 from flows.payment.amounts import from_minor, to_minor
 from flows.payment.bank.fitting import MAX_SEPA_AMOUNT
-from flows.payment.bank.payers import is_domestic_pln, is_sepa
+from flows.payment.bank.payers import is_sepa
 from flows.payment.bank.titles import transfer_title
 from flows.payment.names import LIMITS
-from flows.payment.payment import Payment
+from flows.payment.payment import Payment, is_domestic_pln
 
 _EPC_MAX_BYTES = 331
 _ZBP_MAX_PAYEE_LENGTH = 20

@@ -3,9 +3,8 @@
 import re
 
 from flows.payment.bank.letters import bank_text
-from flows.payment.bank.payers import is_domestic_pln
 from flows.payment.names import LIMITS
-from flows.payment.payment import Payment
+from flows.payment.payment import Payment, is_domestic_pln
 
 SPLIT_START = "/VAT/"
 SPLIT_MARK = re.compile("/(?:VAT|IDC|INV|TXT)/", re.IGNORECASE)

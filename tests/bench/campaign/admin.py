@@ -41,7 +41,7 @@ class Admin:
             text = message.first_text
             if "is stuck" in text:
                 world.spawn(self._repair(message, THREAD.search(text)[0]))
-            elif "is ready for the bank" in text:
+            elif "ready for the bank" in text:
                 if _actions(message) and world.random.random() < BY_HAND_SHARE:
                     world.spawn(self._tap(message, _actions(message)[0]))
                 self._queue_grew.set()
