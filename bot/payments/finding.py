@@ -37,14 +37,21 @@ def find(tx: Tx, text: str, person_id: int, skip: int, limit: int) -> list[Found
     wanted = _fits(tx, text, on_file)
     if 1 < len(words) <= MAX_WORDS:
         wanted = or_(wanted, and_(*(_fits(tx, word, on_file) for word in words)))
+    if "accountant" in tx.people.rights(person_id):
+        return latest(tx, wanted, limit, skip)
     page = [*islice(_visible(tx, wanted, person_id), skip, skip + limit)]
     return latest(tx, payments.c.reference.in_(page), limit)
 
 
-def latest(tx: Tx, which: ColumnElement[bool], limit: int) -> list[Found]:
+def latest(tx: Tx, which: ColumnElement[bool], limit: int, skip: int = 0) -> list[Found]:
     shown = select(payments.c.reference, FATE, payments.c.payment, threads.c.created_at)
     shown = shown.where(which, threads.c.id == payments.c.thread_id)
-    return [*map(Found._make, tx.rows(shown.order_by(threads.c.number.desc(), payments.c.row).limit(limit)))]
+    return [
+        *map(
+            Found._make,
+            tx.rows(shown.order_by(threads.c.number.desc(), payments.c.row).limit(limit).offset(skip)),
+        )
+    ]
 
 
 def _visible(tx: Tx, wanted: ColumnElement[bool], person_id: int) -> Iterator[str]:
@@ -52,14 +59,15 @@ def _visible(tx: Tx, wanted: ColumnElement[bool], person_id: int) -> Iterator[st
     def sees(thread_id: str) -> bool:
         return access.sees(tx, tx.one(threads, id=thread_id), person_id)
 
-    found = select(payments.c.reference, threads.c.id).where(wanted, threads.c.id == payments.c.thread_id)
-    if "accountant" not in (rights := tx.people.rights(person_id)):
-        # This only spares `sees` the threads that it would surely refuse.
-        asked = exists().where(questions.c.thread_id == threads.c.id)
-        acted = exists().where(audit.c.thread_id == threads.c.id, audit.c.actor_id == person_id)
-        found = found.where(
-            or_(threads.c.requester_id == person_id, *((asked, acted) if "approver" in rights else ()))
-        )
+    # This only spares `sees` the threads that it would surely refuse.
+    asked = exists().where(questions.c.thread_id == threads.c.id)
+    acted = exists().where(audit.c.thread_id == threads.c.id, audit.c.actor_id == person_id)
+    maybe = or_(
+        threads.c.requester_id == person_id, *((asked, acted) if person_id in tx.people.approvers else ())
+    )
+    found = select(payments.c.reference, threads.c.id).where(
+        wanted, maybe, threads.c.id == payments.c.thread_id
+    )
     for reference, thread_id in tx.rows(found.order_by(threads.c.number.desc(), payments.c.row)):
         if sees(thread_id):
             yield reference

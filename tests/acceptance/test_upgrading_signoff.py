@@ -216,6 +216,7 @@ async def ended_payments_in_the_books(office):
     ]
     assert ("Globex", "1100.00", "desks", "Bob (21)") in rows
     assert ("Globex", "1200.00", "chairs", "") in rows
+    assert paid in (await office.ola.says("/find globex 1100")).buttons
 
 
 async def a_waiting_payment(office):

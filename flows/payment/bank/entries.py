@@ -79,16 +79,16 @@ def unwrap(lines: Iterable[str], widths: Iterable[int]) -> str:
 
 def describe(name: str, title: str) -> str:
     """One line to show. Strangers write these words, so hidden characters are dropped."""
-    return "".join(filter(str.isprintable, " ".join(_composed(f"{name} {title}").split())))
+    return "".join(filter(str.isprintable, " ".join(composed(f"{name} {title}").split())))
 
 
 def fingerprint_of(*facts: object) -> str:
     """A digest of what the bank says about an entry, however its lines are wrapped."""
-    ascii_facts = (re.sub(r"[^!-~]", "", _composed(str(fact))) for fact in facts)
+    ascii_facts = (re.sub(r"[^!-~]", "", composed(str(fact))) for fact in facts)
     return sha256("\n".join(ascii_facts).encode()).hexdigest()[:40]
 
 
-def _composed(text: str) -> str:
+def composed(text: str) -> str:
     return unicodedata.normalize("NFC", without_floods(text))
 
 
