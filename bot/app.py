@@ -66,10 +66,10 @@ def load(settings: Settings, config: Config) -> tuple[dict[str, Flow], Routes]:
 
 @asynccontextmanager
 async def open_engine(
-    settings: Settings, clock: Callable[[], float] = time.time
+    settings: Settings, clock: Callable[[], float] = time.time, config: Config | None = None
 ) -> AsyncIterator[tuple[Engine, Routes]]:
     """The stored data and the flows, with nothing running."""
-    config = read_config(settings.config_file)
+    config = config or read_config(settings.config_file)
     processes = Processes(lambda sender_id, refusal: alerts.over_limit(engine, sender_id, refusal))
     flows, routes = load(settings, config)
     masker = documents.Detectors(config, processes)
@@ -87,12 +87,14 @@ async def open_engine(
 
 
 @asynccontextmanager
-async def running(settings: Settings, clock: Callable[[], float] = time.time) -> AsyncIterator[Engine]:
+async def running(
+    settings: Settings, clock: Callable[[], float] = time.time, config: Config | None = None
+) -> AsyncIterator[Engine]:
     """The whole bot, for as long as the block lasts. If a part of it fails, so does the block."""
     bot = make_bot(settings)
     asyncio.get_running_loop().set_default_executor(NodeExecutor(NODE_THREAD_LIMIT, "node"))
     async with AsyncExitStack() as stack:
-        engine, routes = await stack.enter_async_context(open_engine(settings, clock))
+        engine, routes = await stack.enter_async_context(open_engine(settings, clock, config))
         stack.push_async_callback(bot.request.shutdown)
         pulse = monitoring.Pulse(engine)
         if port := settings.metrics_port:

@@ -335,7 +335,11 @@ def default_config_file() -> Path | None:
     return path if (path := Path("signoff.toml")).exists() else None
 
 
+def config_path() -> Path | None:
+    name = os.environ.get("CONFIG_FILE") or read_env_file().get("CONFIG_FILE")
+    return Path(name) if name else default_config_file()
+
+
 def load_config() -> Config:
     """The configuration alone, for commands that work without any other setting."""
-    name = os.environ.get("CONFIG_FILE") or read_env_file().get("CONFIG_FILE")
-    return read_config(Path(name) if name else default_config_file())
+    return read_config(config_path())

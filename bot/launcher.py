@@ -13,8 +13,12 @@ def _hides_ours(entry: str) -> bool:
     return not is_ours and any(PathFinder.find_spec(name, [entry]) for name in ("bot", "flows"))
 
 
-def main() -> None:
+def put_ours_first() -> None:
     sys.path.sort(key=_hides_ours)  # their other modules can still be imported
+
+
+def main() -> None:
+    put_ours_first()
 
     from bot import cli
 

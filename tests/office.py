@@ -14,9 +14,10 @@ from contextlib import AsyncExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sqlalchemy import func, or_, select
+from sqlalchemy import func, select
 
 from bot.app import running
+from bot.demo.quiet import is_busy
 from bot.durations import seconds
 from bot.engine.sweeps import Sweeps
 from bot.settings import Settings
@@ -256,16 +257,8 @@ class Office:
 
     async def settled(self):
         """Waits until every update is handled, no thread is due or running, and the outbox is empty."""
-        threads = tables.threads.c
-        counts = (
-            select(func.count()).where(tables.inbox.c.state == "new"),
-            select(func.count()).where(or_(threads.claim.is_not(None), threads.due_at == 0)),
-            select(func.count()).where(~tables.outbox.c.parked),
-        )
         async with asyncio.timeout(PATIENCE_S):
-            while self.unfetched() or await self.query(
-                lambda tx: any(tx.execute(c).scalar() for c in counts)
-            ):
+            while self.unfetched() or await self.query(is_busy):
                 await asyncio.sleep(0.005)
 
     async def waits(self, duration):

@@ -16,7 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,  # they would print local variables, secrets among them
 )
 for command in (
-    *(serving.demo, starting.init, starting.doctor, serving.run, records.history),
+    *(serving.demo, serving.dev, starting.init, starting.doctor, serving.run, records.history),
     *(upkeep.backup, upkeep.recover, upkeep.rotate_key, upkeep.move_to_postgres, serving.remove_webhook),
 ):
     app.command()(command)

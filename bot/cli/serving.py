@@ -1,4 +1,4 @@
-"""signoff run, demo and remove-webhook."""
+"""signoff run, demo, dev and remove-webhook."""
 
 import asyncio
 import gc
@@ -13,6 +13,10 @@ import typer
 
 from bot import logs
 from bot.problems import SetupError
+
+PagePort = Annotated[
+    int, typer.Option(min=0, max=65535, metavar="PORT", show_default="any free one", help="The page's port.")
+]
 
 
 def run() -> None:
@@ -46,18 +50,28 @@ def run() -> None:
     os._exit(status)
 
 
-def demo(
-    port: Annotated[
-        int,
-        typer.Option(min=0, max=65535, metavar="PORT", show_default="any free one", help="The page's port."),
-    ] = 0,
-) -> None:
+def demo(port: PagePort = 0) -> None:
     """Try the bot in a browser, with no token or settings."""
-    from bot.demo.main import run_demo
+    from bot.demo.main import serve
+    from bot.demo.office import DemoOffice
+    from bot.demo.page import Page
 
     logs.send_to(logging.StreamHandler())
     logging.getLogger("bot").setLevel(logging.ERROR)
-    asyncio.run(run_demo(port))
+    asyncio.run(serve("demo", port, DemoOffice, Page))
+
+
+def dev(port: PagePort = 0) -> None:
+    """Try this folder's flows in a browser, with no token."""
+    from bot.demo.dev.first_steps import required_config_file
+
+    required_config_file()
+
+    from bot.demo.dev.office import DevOffice
+    from bot.demo.dev.page import DevPage
+    from bot.demo.main import serve
+
+    asyncio.run(serve("dev", port, DevOffice, DevPage))
 
 
 def remove_webhook() -> None:

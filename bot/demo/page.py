@@ -12,10 +12,11 @@ from bot.demo import samples
 from bot.demo.chats import PNG_MAGIC, Message
 from bot.demo.loopback import HOST, LoopbackServer
 from bot.demo.markup import CAPTION_LIMIT, TEXT_LIMIT
-from bot.demo.office import PEOPLE, Office
+from bot.demo.office import Office, Person
 from bot.demo.refusals import Json
-from bot.demo.suggestions import latest_threads, suggestions
+from bot.demo.suggestions import Suggestion, latest_threads, suggestions
 from bot.demo.users import User
+from bot.durations import DAY_S
 
 STATIC = Path(__file__).parent / "static"
 CONTENT_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
@@ -42,6 +43,12 @@ class Page(LoopbackServer):
         self.route("POST", "/send", self._send)
         self.route("POST", "/tap", self._tap)
         self.route("POST", "/switch", self._switch)
+
+    async def announce(self) -> None:
+        await self._office.prepare()
+        print(f"The Signoff demo is at {self.url}")
+        print(f"`signoff history` and `signoff audit` work on its data in {self._office.folder}")
+        print("Ctrl-C stops it and deletes that folder.", flush=True)
 
     @web.middleware
     async def _refuse_other_sites(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -78,22 +85,25 @@ class Page(LoopbackServer):
             "bot": self._telegram.username,
             "up": office.bot_is_up,
             "switches": {"rail": office.rail, "language": office.language, "down": office.provider.down},
-            "daysSkipped": office.days_skipped,
+            "daysSkipped": office.ahead_s // DAY_S,
             "charges": office.provider.charged,
             "people": [
                 {
                     **person._asdict(),
                     "commands": self._telegram.commands(person.id),
-                    "suggestions": [offer._asdict() for offer in suggestions(person, threads, office)],
+                    "suggestions": [offer._asdict() for offer in self._suggestions(person, threads)],
                     "messages": [
                         _shown(message)
                         for message in self._telegram.messages(person.id)[-MESSAGES_SHOWN:]
                         if not message.deleted
                     ],
                 }
-                for person in PEOPLE
+                for person in office.people
             ],
         }
+
+    def _suggestions(self, person: Person, threads: dict[str, str]) -> list[Suggestion]:
+        return suggestions(person, threads, self._office)
 
     async def _send(self, request: web.Request) -> web.Response:
         form = await request.post()
@@ -135,7 +145,7 @@ class Page(LoopbackServer):
             case {"down": "true" | "false" as down}:
                 self._office.provider.down = down == "true"
             case {"skip": "day"}:
-                self._office.days_skipped += 1
+                self._office.skip_day()
             case _:
                 raise web.HTTPBadRequest(text="There is no such switch.")
         self._telegram.api.notify()

@@ -1,4 +1,5 @@
 // Keeps the phones, the switches and the charges in step with the server.
+import { showDev } from "./dev.js";
 import { Phone } from "./phone.js";
 import { element, post, showList } from "./shared.js";
 
@@ -8,12 +9,15 @@ let phones;
 let shownSwitches;
 
 function show(state) {
+  document.body.className = state.dev ? "developing" : "";
+  if (!state.people.length) return;
   phones ??= ["requester", "approver", "admin"].map((role) => {
     const phone = new Phone(state.people.find((person) => person.role === role).id);
     document.querySelector("main").append(phone.root);
     return phone;
   });
   for (const phone of phones) phone.show(state);
+  if (state.dev) showDev(state, phones[1]);
   for (const phone of phones) phone.showPeople();
   showSwitches(state.switches);
   switches.elements.skipped.value = state.daysSkipped ? `${state.daysSkipped} skipped` : "";

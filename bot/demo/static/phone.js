@@ -66,7 +66,7 @@ export class Phone {
     this.state = state;
     const { name, messages, suggestions } = this.person;
     this.root.ariaLabel = `${name}'s phone`;
-    this.find(".presence").textContent = state.up ? "bot" : "restarting…";
+    this.find(".presence").textContent = state.up ? "bot" : state.dev?.problem ? "stopped" : "starting…";
     this.showMessages(messages);
     this.showMenu(this.menuPrefix);
     const [upFront, more] = this.root.querySelectorAll(".suggestions");

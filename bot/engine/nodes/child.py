@@ -75,6 +75,10 @@ class Link:
         (size,) = wire.LENGTH.unpack(self._incoming.read(wire.LENGTH.size))
         return pickle.loads(self._incoming.read(size))
 
+    def close(self) -> None:
+        self._incoming.close()
+        self._connection.close()
+
     def new_call(self) -> tuple[int, Future[wire.Packed | None]]:
         reply = self.calls[number := next(self._numbers)] = Future()
         reply.set_running_or_notify_cancel()  # so that it can't be cancelled under the reply
