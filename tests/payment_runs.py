@@ -1,7 +1,11 @@
 """For tests of due dates, company accounts and the white list."""
 
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
+from importlib.resources import files
+from xml.etree.ElementTree import fromstring
 
+import xmlschema
 from aiohttp import web
 
 from bot.demo.loopback import LoopbackServer
@@ -86,3 +90,12 @@ class WhiteList(LoopbackServer):
         return web.json_response(
             {"result": {"accountAssigned": answer, "requestId": f"proof-{len(self.calls)}"}}
         )
+
+
+def texts(data, path):
+    return [element.text for element in fromstring(data).iterfind(".//{*}" + path.replace("/", "/{*}"))]
+
+
+@cache
+def schema(version):
+    return xmlschema.XMLSchema(str(files("sepaxml") / "schemas" / f"pain.001.001.{version}.xsd"))

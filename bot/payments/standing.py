@@ -114,7 +114,7 @@ def _signed(tx: Tx, thread: Thread, entry: Entry) -> Text | None:
         return _("It needed no approval.")
     approvals = tx.find(tables.questions, thread_id=thread.id, state="approved")
     latest = max(approvals, key=lambda question: question.id, default=None)
-    if not entry.grounds:
+    if not entry.grounds or not (latest or entry.grounds["signers"]):
         return None
     signers = join(map(tx.people.name, entry.grounds["signers"]), ", ")  # for one that outlasted the purge
     return _("Approved by {names}.", names=latest.decided["names"] if latest else signers)

@@ -1,11 +1,7 @@
 from contextlib import suppress
 from datetime import UTC, datetime
-from functools import cache
-from importlib.resources import files
-from xml.etree.ElementTree import fromstring
 
 import pytest
-import xmlschema
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,6 +11,7 @@ from flows.payment.bank.payers import Payer, Transfer
 from flows.payment.bank.qr import payment_qr, qr_content
 from flows.payment.bank.titles import transfer_title
 from flows.text import Refusal
+from tests.payment_runs import schema, texts
 
 DE, PL = "DE89370400440532013000", "PL61109010140000071219812874"
 
@@ -41,15 +38,6 @@ def bank_file(payments, message_id="M" * 35, payer_iban=PL, version="09"):
     payer = Payer("Łąka & Co", payer_iban, f"pain.001.001.{version}", is_lenient=True)
     transfers = [Transfer(name, fit(one, [payer]), created.date()) for name, one in payments.items()]
     return write_pain(transfers, payer, message_id=message_id, created=created)
-
-
-def texts(data, path):
-    return [element.text for element in fromstring(data).iterfind(".//{*}" + path.replace("/", "/{*}"))]
-
-
-@cache
-def schema(version):
-    return xmlschema.XMLSchema(str(files("sepaxml") / "schemas" / f"pain.001.001.{version}.xsd"))
 
 
 MIXED = {

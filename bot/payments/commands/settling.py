@@ -16,8 +16,9 @@ from bot.store import tables
 from bot.store.shapes import Button
 from flows.payment.accounts import spaced
 from flows.payment.bank.qr import payment_qr
-from flows.payment.bank.titles import transfer_title
+from flows.payment.bank.titles import has_split_title, transfer_title
 from flows.payment.ledger import Entry
+from flows.payment.payment import ADDRESS, LABELS, Payment, fields
 from flows.text import Refusal, Text, _, bold, join
 
 ACTIONS = {
@@ -128,6 +129,7 @@ def _by_hand(tx: Tx, turn: Turn, entry: Entry) -> Text:
     lines = [
         bold(settling.named([entry])),
         _("Account: {account}", account=spaced(payment["account"])),
+        *_for_the_banks_form(payment),
         _("For: {title}", title=title),
         advice,
     ]
@@ -137,3 +139,14 @@ def _by_hand(tx: Tx, turn: Turn, entry: Entry) -> Text:
     ]
     turn.reply(tx, join(lines), buttons=[*outbox.in_rows(copies, 2), settle])
     return _("Confirmed.")
+
+
+def _for_the_banks_form(payment: Payment) -> list[Text | None]:
+    values = fields(payment)
+    address = ", ".join(values[name] for name in ADDRESS if name in values)
+    is_split = "split" in payment or has_split_title(payment)
+    return [
+        join([LABELS["bic"], payment["bic"]], ": ") if "bic" in payment else None,
+        _("Address: {address}", address=address) if address else None,
+        bold(_("Use your bank's form for a split payment.")) if is_split else None,
+    ]
