@@ -196,6 +196,7 @@ class CustomFlow(Section):
     approve: Any = "approved"
     reject: Any = None  # TOML has no null, so None means absent
     inputs: list[str] | None = None
+    output: str | None = None
     may_change: list[str] = []
     nodes: dict[str, Node] = {}
     self_approve: StrictBool = False
@@ -206,7 +207,8 @@ class CustomFlow(Section):
     retries: PositiveInt | None = None
     max_memory_mb: int = Field(1024, ge=150)  # a process starts at about 100
     max_state_mb: PositiveInt = 32
-    LIMITS: ClassVar = ("timeout", "max_steps", "retries", "max_memory_mb", "max_state_mb")
+    max_store_mb: PositiveInt = 32
+    LIMITS: ClassVar = ("timeout", "max_steps", "retries", "max_memory_mb", "max_state_mb", "max_store_mb")
 
 
 class Hiding(Section):

@@ -2,7 +2,8 @@
 
 import hashlib
 from collections.abc import Sequence
-from typing import Any, Literal, NotRequired, TypedDict
+from contextvars import ContextVar
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from flows.text import Part, Refusal, Text, _
 
@@ -75,8 +76,38 @@ class Stuck(Refusal):
     """Raised by a node that retrying can't help. The admins are told at once, with personal data masked."""
 
 
+class Person(NamedTuple):
+    id: int  # in Telegram; 0 for a program whose token has no owner
+    name: str
+
+
+class People(NamedTuple):
+    requester: Person
+    deciders: Sequence[Person]
+
+
+_NOBODY = People(Person(0, ""), ())  # outside Signoff, as in a graph's own tests
+# Not in the config, which checkpoints keep in clear.
+people: ContextVar[People] = ContextVar("people", default=_NOBODY)
+
+
+def requester() -> Person:
+    """Who started the calling node's thread."""
+    return people.get().requester
+
+
+def deciders() -> list[Person]:
+    """Who has approved, rejected or answered a question in this turn, with the last question's people last.
+
+    What the requester was asked doesn't count, nor does a vote on a question that is still open.
+    """
+    return list(people.get().deciders)
+
+
 def idempotency_key(*parts: object) -> str:
     """A key for the calling node's side effect: the same over retries, restarts, replays and forks.
+
+    Each turn of a conversation has keys of its own.
 
     A node that has several effects in one thread tells them apart with `parts`, such as an item's id.
     A loop's next round has the same key unless `parts` differ, since it may be a second try at the

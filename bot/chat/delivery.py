@@ -158,7 +158,8 @@ def _delivered(row: Outgoing, message_id: int | None, failure: str | None, tx: T
     if message_id and row.chat_id > 0:
         if row.thread_id:
             where = {"chat_id": row.chat_id, "message_id": message_id}
-            tx.put(sent, where, thread_id=row.thread_id, question_id=row.question_id)
+            is_answer = bool(row.payload.get("is_answer"))
+            tx.put(sent, where, thread_id=row.thread_id, question_id=row.question_id, is_answer=is_answer)
         reach.set_reachable(tx, row.chat_id, True)
 
 

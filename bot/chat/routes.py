@@ -141,7 +141,7 @@ def route(turn: Turn) -> tuple[Handler, Right | None]:
         return partial(_say, unchanged), "anyone"
     turn.name, _addressee, turn.args = split_command(text_of(turn.message))
     if not turn.name:
-        return conversation.plain_message, "requester"
+        return custom_flows.plain_message, "requester"
     if not (command := turn.routes.commands.get(turn.name)):
         return partial(
             _say,

@@ -105,7 +105,7 @@ def vote(tx: Tx, tally: Tally, person_id: int, choice: Choice, words: str | None
     else:
         outcome = _("✏️ Answered by {name}", name=name)
 
-    if not questions.close(tx, thread, question, verdict, outcome, **decision):
+    if not questions.close(tx, thread, question, verdict, outcome, by=person_id, **decision):
         raise Refusal(_("{thread} was settled a moment ago.", thread=thread.id))
     if "unexplained_by" in decision:
         reasons.offer(tx, thread, person_id)

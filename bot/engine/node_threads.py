@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from contextvars import ContextVar
 from functools import cache
@@ -51,3 +51,12 @@ def _loop_of(flow: str) -> asyncio.AbstractEventLoop:
 async def on_loop_of[T](flow: str, work: Coroutine[Any, Any, T]) -> T:
     """Reading or forking a state runs a user's reducers, which may block. They never get the bot's loop."""
     return await asyncio.wrap_future(asyncio.run_coroutine_threadsafe(work, _loop_of(flow)))
+
+
+def wait_on_loop_of[T](flow: str, work: Coroutine[Any, Any, T], limit_s: float) -> T:
+    """For the bot's start, which nothing else waits behind."""
+    running = asyncio.run_coroutine_threadsafe(work, _loop_of(flow))
+    if wait([running], limit_s).not_done:
+        running.cancel()
+        raise TimeoutError(f"it took more than {limit_s:g} s")
+    return running.result()

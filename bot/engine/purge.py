@@ -7,6 +7,7 @@ from sqlalchemy import bindparam, delete, exists, select, update
 
 from bot.durations import DAY_S
 from bot.engine.core import Engine, Tx
+from bot.engine.custom import memory
 from bot.store import audit, tables
 from bot.store.tables import Thread, drafts, files, inbox, invites, outbox, questions, sent, threads, votes
 from flows.text import Refusal, _, plain
@@ -60,6 +61,7 @@ def forget(engine: Engine, tx: Tx, thread: Thread, admin_id: int) -> None:
     if thread.state != "ended":
         raise Refusal(_("{thread} is still live. Only an ended thread can be forgotten.", thread=thread.id))
     had_records = (flow := tx.flows.get(thread.flow)) and flow.forget(tx, thread)
+    had_records = memory.forget(tx, thread) or had_records  # even if its flow is gone
     if thread.purged and not had_records:
         raise Refusal(_("The checkpoints of {thread} were purged.", thread=thread.id))
     if tx.get(outbox, thread_id=thread.id, parked=False):

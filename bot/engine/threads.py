@@ -2,6 +2,7 @@
 
 import re
 import secrets
+from functools import partial
 
 from bot.engine import outbox
 from bot.engine.approvals import questions
@@ -170,7 +171,9 @@ def stop(
         _drop_travel(tx, thread, thread.travel, outcome)
     else:
         answered = tx.get(tables.questions, thread_id=thread.id, state="approved")
-        under_way = (not flow or flow.is_custom) and (thread.state != "waiting" or thread.branch)
+        under_way = (not flow or flow.is_custom) and (
+            thread.state != "waiting" or thread.branch > thread.turn
+        )
         if under_way or (answered and not on_record):
             details = join([details, _("It stopped part-way: a step that had begun may have taken effect.")])
         end(tx, thread, Completion(ending, details), by=by)
@@ -213,14 +216,21 @@ def end(tx: Tx, thread: Thread, completion: Completion, by: int | None = None) -
     # The completion message holds one ending word. Other people's words that hold one follow apart.
     apart = [part for part in parts if part and _ending_words(part) - {completion.ending}]
     text = join([bold(ended), *(part for part in parts if part not in apart)])
-    requester = [thread.requester_id]
-    outbox.tell(tx, requester, text, thread_id=thread.id, buttons=completion.buttons)
+    tell = partial(
+        outbox.tell, tx, [thread.requester_id], thread_id=thread.id, is_answer=completion.is_answer
+    )
+    tell(text, buttons=completion.buttons)
     sequels = [*completion.sequels]
     if completion.details and completion.details in apart:
         heading = None if completion.is_answer else headline(_("Details"), thread.id)
         sequels.insert(0, join([heading, completion.details]))
     for sequel in sequels:
-        outbox.tell(tx, requester, sequel, thread_id=thread.id)
+        tell(sequel)
     if completion.attachment:
         caption = join([plain("📎"), thread.id], " ")
-        outbox.tell(tx, requester, caption, thread_id=thread.id, attachment=completion.attachment)
+        tell(caption, attachment=completion.attachment)
+    may_go_on = completion.is_answer and not thread.stop and tx.people.roles(thread.requester_id)
+    if thread.next_turns and not may_go_on:
+        tx.update(threads, {"id": thread.id}, next_turns=None)
+        unread = _("What you wrote meanwhile never reached {thread}.", thread=thread.id)
+        outbox.tell(tx, [thread.requester_id], unread, thread_id=thread.id)

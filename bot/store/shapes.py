@@ -22,6 +22,15 @@ class Origin(TypedDict):
     message_ids: list[int]
 
 
+class NextTurn(TypedDict):
+    """The columns that its thread will have."""
+
+    title: Part
+    input: dict[str, Any]
+    origin: Origin
+    seed: str
+
+
 class Stop(TypedDict):
     ending: Ending
     details: Text  # for the requester
@@ -32,6 +41,7 @@ class Stop(TypedDict):
 class Decision(TypedDict, total=False):
     outcome: Text
     value: Any  # what resumes the graph
+    by: int  # whose vote closed it
     names: Text  # of those who approved
     unexplained_by: int | None  # who rejected it, while they may still give a reason
     again: Text  # why the question is asked again
@@ -84,6 +94,7 @@ class Extras(TypedDict, total=False):
     roles: list[Role]  # its reader's when it was written, which they must still have when it is sent
     role: Role | None  # in place of those, in a row from an earlier version
     with_card: int  # the question to whose card this file belongs
+    is_answer: bool  # a reply to it is its thread's next turn
     is_report: bool  # of a message that failed, and so never reported itself
 
 

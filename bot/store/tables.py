@@ -8,7 +8,18 @@ from typing import Annotated, Any, Literal, NamedTuple
 from sqlalchemy import Index
 
 from bot.store.records import sparse, table_of
-from bot.store.shapes import Decision, Ending, Origin, Payload, QuestionState, Role, Stop, ThreadState, Travel
+from bot.store.shapes import (
+    Decision,
+    Ending,
+    NextTurn,
+    Origin,
+    Payload,
+    QuestionState,
+    Role,
+    Stop,
+    ThreadState,
+    Travel,
+)
 from flows.kit import Card
 from flows.text import Part, Text
 
@@ -76,6 +87,8 @@ class Thread(NamedTuple):
     branch: Annotated[int, "small"] = 0
     forkers: list[int] = []  # noqa: RUF012
     purged: bool = False
+    turn: Annotated[int, "small"] = 0  # how many of its requester's replies it has begun
+    next_turns: Annotated[list[NextTurn] | None, "sealed"] = None  # replies that wait for this turn's answer
 
     @property
     def given(self) -> dict[str, Any]:
@@ -137,6 +150,7 @@ class Sent(NamedTuple):
     message_id: Annotated[int, "key"]
     thread_id: Annotated[str, "indexed"]
     question_id: int | None
+    is_answer: bool = False  # of a graph that takes a reply as its next turn
 
 
 class Incoming(NamedTuple):
@@ -176,6 +190,25 @@ class Draft(NamedTuple):
     data: Annotated[Any, "sealed"]  # its kind says what
     listening: bool  # their next plain message continues it
     expires_at: float
+
+
+class Memory(NamedTuple):
+    """An item in a custom flow's store. It outlasts the purge of the threads that wrote it."""
+
+    id: Annotated[str, "key"]  # a keyed hash of its flow, namespace and key
+    flow: str
+    path: Annotated[str, "indexed"]  # a keyed hash for each level of its namespace
+    place: Annotated[list[str], "sealed"]  # the namespace, and then the key
+    size: int
+    created_at: float
+    updated_at: float
+    kind: str  # the serializer's name for its format
+    value: Annotated[bytes, "sealed bytes"]
+
+
+class MemoryWriter(NamedTuple):
+    thread_id: Annotated[str, "key"]
+    memory_id: Annotated[str, "key", "indexed"]
 
 
 class AuditRow(NamedTuple):
@@ -220,4 +253,6 @@ inbox = table_of(
 outbox = table_of(Outgoing, "outbox", Index("outbox_by_parked", "parked", "id"), sqlite_autoincrement=True)
 files = table_of(File, "files", sparse("files_to_expire", "expires_at"))
 drafts = table_of(Draft, "drafts")
+memories = table_of(Memory, "memories", Index("memories_by_flow", "flow", "size"))
+memory_writers = table_of(MemoryWriter, "memory_writers")
 audit = table_of(AuditRow, "audit")

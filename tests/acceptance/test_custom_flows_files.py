@@ -33,7 +33,9 @@ async def test_a_file_goes_in_and_comes_back_and_is_never_printed(closed_office,
     assert shop.calls("look")[1:] == [("named", SCAN)]
     assert office.anna.inbox[-1].file.name == "out.csv"
 
-    await office.ola.taps(await office.ola.says("/history 1"), "1")
+    await office.ola.taps(await office.ola.says("/history 1"), "Steps")
+    await office.ola.taps(office.ola.got("step 0")[-1], "step 0")
+    assert office.ola.got("stamp-1 · step 0", "file: <file")
     everyone = [*office.anna.inbox, *office.bob.inbox, *office.ola.inbox]
     assert not [message for message in everyone if "%PDF" in message.text]
     assert b"confidential" not in office.stored_bytes()

@@ -216,15 +216,6 @@ async def test_may_change_is_not_offered_for_all_that_a_card_shows(closed_office
     assert office.ola.got("ask-1 is stuck", "in an earlier node") and not office.ola.got("may_change")
 
 
-async def test_a_requester_hears_of_a_file_that_was_left_out(closed_office, files):
-    files({"plain.py": graph("LIMIT = 1")})
-    office = await closed_office.open(flows(plain="plain.py"))
-    await office.anna.says("/plain")
-    assert not office.anna.got("left out")
-    await office.anna.says("/plain", document=("offer.txt", b"5 EUR"))
-    assert office.anna.got("The file was left out")
-
-
 async def test_a_key_missed_after_a_call_is_not_called_a_delay(closed_office, files):
     source = graph(
         "from typing import TypedDict\nS = TypedDict('S', {'amount': int})", "int(1); state['amount']"

@@ -1,17 +1,22 @@
-"""Starting a custom flow, with its words and its file."""
+"""Starting a custom flow, with its words and its file, and talking on with one."""
 
 import asyncio
+from functools import partial
 
 from telegram import Document, Message
 
-from bot.chat import pastes
-from bot.chat.turn import Effect, Turn
-from bot.engine import threads
+from bot.chat import drafts, pastes
+from bot.chat.commands import conversation
+from bot.chat.turn import Effect, Turn, text_of
+from bot.engine import threads, turns
 from bot.engine.blobs import Blob
 from bot.engine.core import Flow, Tx
+from bot.engine.custom.flow import CustomFlow
 from bot.engine.custom.inputs import check_takes_file, read_input, settable, takes_file, takes_words
 from bot.engine.custom.uploads import FILE
 from bot.engine.values import TITLE_LIMIT, clip, describe
+from bot.store import tables
+from bot.store.tables import Thread
 from flows.text import Refusal, Text, _, join, plain
 
 
@@ -65,3 +70,57 @@ async def start(turn: Turn) -> Effect:
         threads.start(tx, flow, turn.sender_id, turn.origin, request._replace(title=title))
 
     return effect
+
+
+async def plain_message(turn: Turn) -> Effect:
+    """A conversation's next turn, or else whatever a message without a command may be."""
+    has_agents = any(flow.is_custom for flow in turn.engine.flows.values())
+    if not (has_agents and (thread := await turn.engine.read(partial(_addressed, turn)))):
+        return lambda tx: conversation.plain_message(tx, turn)
+    turns.check_can_go_on(thread)
+    flow = turn.engine.flows[thread.flow]
+    assert isinstance(flow, CustomFlow)
+    words, _message_ids = await pastes.whole(turn, turn.args)
+    upload = await _upload(turn, flow, turn.message)
+
+    def effect(tx: Tx) -> None:
+        # Never KEY=VALUE: people who answer a question don't expect their words to be parsed.
+        said = [{"role": "user", "content": words or str(upload[FILE])}]
+        request = flow.request_more(tx, {"messages": said} | upload)
+        title = _title(flow, words, *upload.values())
+        turns.take(
+            tx,
+            tx.one(tables.threads, id=thread.id),
+            turn.sender_id,
+            turn.origin,
+            request._replace(title=title),
+        )
+
+    return effect
+
+
+def _addressed(turn: Turn, tx: Tx) -> Thread | None:
+    message = turn.message
+    if turn.in_group or not (turn.args or _file_of(message)):
+        return None
+    if about := turn.replied(tx):
+        thread = tx.one(tables.threads, id=about.thread_id)
+        found = thread if turns.is_invited_by(tx, about, thread) else None
+    elif message.reply_to_message:
+        found = _purged(tx, message.reply_to_message)
+    elif turn.forwarded or not message.text or _is_for_another(tx, turn):
+        return None
+    else:
+        found = turns.under_way(tx, turn.sender_id)
+    return found if found and turns.flow_to_talk_to(tx, found, turn.sender_id) else None
+
+
+def _is_for_another(tx: Tx, turn: Turn) -> bool:
+    is_awaited = drafts.listening(tx, turn.sender_id)
+    return bool(is_awaited) or any(listener(turn) for listener in turn.routes.listeners)
+
+
+def _purged(tx: Tx, message: Message) -> Thread | None:
+    """The purge forgets which messages were about a thread, but a result begins with its id."""
+    thread = tx.get(tables.threads, id=text_of(message).partition(" ")[0])
+    return thread if thread and thread.purged else None

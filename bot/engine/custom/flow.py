@@ -1,14 +1,14 @@
 """A user's own graph as a flow."""
 
-import copy
 from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from langgraph.store.memory import InMemoryStore
 from langgraph.types import StateSnapshot
 
-from bot.engine.core import Completion, Flow, Request, Run, Tx
+from bot.engine.core import Completion, Flow, Request, Tx
 from bot.engine.custom import descriptions, uploads
 from bot.engine.custom.inputs import (
     check_input,
@@ -35,16 +35,22 @@ def title_of(flow: Flow, fields: Mapping[str, Any]) -> str:
 
 @dataclass(kw_only=True)
 class CustomFlow(Flow):
-    given_context: object = None
     is_custom: bool = True
+    output_key: str | None = None  # the one that holds its result
 
     def request(self, tx: Tx, fields: Mapping[str, Any]) -> Request:
         """A file comes under the key `file`, as bytes or a Blob."""
+        request = self.request_more(tx, fields)
+        upload = uploads.upload_in(fields)
+        check_input(self, {**fields, FILE: upload.data} if upload else fields)
+        return request
+
+    def request_more(self, tx: Tx, fields: Mapping[str, Any]) -> Request:
+        """A later turn's, which needn't repeat the keys that the first had to give."""
         if upload := uploads.upload_in(fields):
             check_takes_file(self)
             if len(upload.data) > (limit := tx.config.flows[self.name].max_state_mb) * 2**20:
                 raise Refusal(_("That file is too big. This flow takes up to {limit} MB.", limit=limit))
-        check_input(self, {**fields, FILE: upload.data} if upload else fields)
         stored = {**fields, FILE: str(upload)} if upload else dict(fields)
         return Request(title_of(self, stored), stored, store=partial(uploads.keep, upload))
 
@@ -56,6 +62,12 @@ class CustomFlow(Flow):
         if self.self_approve:
             findings.note(
                 "flows", f"/{self.name} has self_approve, so approvers decide on their own requests"
+            )
+        if isinstance(self.graph.store, InMemoryStore):
+            findings.note(
+                "flows",
+                f"/{self.name} has an InMemoryStore of its own, which forgets at each restart and which "
+                "/forget can't reach. Compile it without a store, and it gets Signoff's",
             )
         keys = [key for key in fields_of(self) if not key.startswith("_")]
         if settable(self) is None and keys != ["messages"]:
@@ -69,11 +81,8 @@ class CustomFlow(Flow):
     async def run_graph_code[T](self, work: Coroutine[Any, Any, T]) -> T:
         return await on_loop_of(self.name, work)
 
-    def context(self, run: Run) -> object:
-        return copy.copy(self.given_context)
-
     async def output(self, thread: Thread, state: StateSnapshot) -> Result:
-        return await self.run_graph_code(result_of(self, thread, state))
+        return await self.run_graph_code(result_of(self, thread, state, self.output_key))
 
     def completion(self, tx: Tx, thread: Thread, values: Result) -> Completion:
         file = values.file and attach(tx, *values.file, thread.id) | {"as": "document"}

@@ -6,67 +6,101 @@ import logging
 import sys
 import sysconfig
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
-from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from pydantic import ValidationError
 
 from bot.config import Config
+from bot.config import CustomFlow as Entry
 from bot.engine.core import Flow, Graph
-from bot.engine.custom import descriptions, imports
+from bot.engine.custom import descriptions, environment, factories, imports, surroundings
+from bot.engine.custom.factories import Factory
 from bot.engine.custom.flow import CustomFlow
 from bot.engine.custom.inputs import check_listed_inputs
+from bot.engine.node_threads import wait_on_loop_of
 from bot.problems import SetupError, first_problem
 from flows.text import plain
 
+FACTORY_S = 120
+
 
 def load_flows(config: Config) -> list[Flow]:
-    flows: list[Flow] = []
-    root = logging.getLogger()
-    handlers, level = root.handlers[:], root.level
     # All of them first, so that what a name leads to can't change after it was checked.
     for entry in config.flows.values():
-        for folder in reversed(_folders(entry.graph, config.folder)):
-            imports.add_folder(folder)
-    for name, entry in config.flows.items():
-        try:
-            module = _module(entry.graph, config.folder)
-            source = getattr(module, entry.graph.rpartition(":")[2])
-            if isinstance(source, StateGraph):
-                source = source.compile()
-        except (Exception, SystemExit) as error:
-            cause = (
-                f"{type(error).__name__}: {error.msg if isinstance(error, SyntaxError) else error}".partition(
-                    "\n"
-                )[0]
-            )
-            raise SetupError(
-                f"flows.{name}.graph: can't load {entry.graph}: {cause}{_place(error)}"
-            ) from error
-        finally:  # a logging.basicConfig() in it would reveal the token and people's words
-            root.handlers[:] = handlers
-            root.setLevel(level)
+        _add_folders(entry.graph, config.folder)
+    with environment.lent(config):
+        return [_checked_flow(name, config) for name in config.flows]
+
+
+def _checked_flow(name: str, config: Config) -> CustomFlow:
+    entry = config.flows[name]
+    with _loading(name, entry):
+        module, source = find_source(name, config)
         if not isinstance(source, Pregel):
-            kind = type(source).__name__
-            raise SetupError(
-                f"flows.{name}.graph: {entry.graph} is a {kind}, not a StateGraph or compiled graph"
-            )
-        options = entry.model_dump(exclude={"graph", "description", "context", *entry.LIMITS})
-        options["nodes"] = entry.nodes
-        options["given_context"] = _context(name, source, entry.context)
-        description = plain(entry.description) if entry.description else None
-        flow = CustomFlow(
-            name=name, source=source, description=description, module=module.__name__, **options
+            nobody: RunnableConfig = {"configurable": {"thread_id": f"{name}-0", surroundings.USER: "0"}}
+            sample = factories.sample(source, surroundings.configured(entry, nobody))
+            source = wait_on_loop_of(name, sample, FACTORY_S)
+    try:
+        surroundings.context(source, entry, "0")
+    except ValidationError as error:
+        raise SetupError("flows.{}.context.{}: {}".format(name, *first_problem(error))) from None
+    flow = flow_of(name, entry, module, source)
+    if entry.output and entry.output not in (keys := source.output_channels):
+        known = "" if isinstance(keys, str) else f", only {', '.join(keys)}"
+        raise SetupError(f"flows.{name}.output: its graph gives no key {entry.output}{known}")
+    check_listed_inputs(flow)
+    descriptions.check(flow)
+    return flow
+
+
+def find_source(name: str, config: Config) -> tuple[str, Graph | Factory]:
+    """Its module's name, and its graph or the function that makes one."""
+    address = config.flows[name].graph
+    _add_folders(address, config.folder)
+    with _loading(name, config.flows[name]):
+        module = _module(address, config.folder)
+        source = getattr(module, address.rpartition(":")[2])
+        if isinstance(source, StateGraph | Pregel):
+            return module.__name__, factories.as_graph(source)
+    if not callable(source):
+        raise SetupError(
+            f"flows.{name}.graph: {address} is a {type(source).__name__}, "
+            "not a StateGraph or compiled graph, or a function that makes one"
         )
-        flow.graph = source  # until it gets its checkpointer
-        check_listed_inputs(flow)
-        descriptions.check(flow)
-        flows.append(flow)
-    return flows
+    return module.__name__, source
+
+
+def flow_of(name: str, entry: Entry, module: str, source: Graph) -> CustomFlow:
+    options = entry.model_dump(exclude={"graph", "description", "context", "output", *entry.LIMITS})
+    options |= {"nodes": entry.nodes, "output_key": entry.output}
+    description = plain(entry.description) if entry.description else None
+    flow = CustomFlow(name=name, source=source, description=description, module=module, **options)
+    flow.graph = source  # until it gets its checkpointer
+    return flow
+
+
+@contextmanager
+def _loading(name: str, entry: Entry) -> Iterator[None]:
+    root = logging.getLogger()
+    handlers, level = root.handlers[:], root.level
+    try:
+        yield
+    except SetupError:
+        raise
+    except (Exception, SystemExit) as error:
+        words = error.msg if isinstance(error, SyntaxError) else error
+        cause = f"{type(error).__name__}: {words}".partition("\n")[0]
+        raise SetupError(f"flows.{name}.graph: can't load {entry.graph}: {cause}{_place(error)}") from error
+    finally:  # a logging.basicConfig() in it would reveal the token and people's words
+        root.handlers[:] = handlers
+        root.setLevel(level)
 
 
 def _place(error: BaseException) -> str:
@@ -84,15 +118,9 @@ def _place(error: BaseException) -> str:
     return ""
 
 
-def _context(name: str, graph: Graph, given: dict[str, Any]) -> Any:
-    if not graph.context_schema:
-        return given or None
-    try:
-        return TypeAdapter(graph.context_schema).validate_python(given)
-    except ValidationError as error:
-        raise SetupError("flows.{}.context.{}: {}".format(name, *first_problem(error))) from None
-    except PydanticUserError:
-        return given
+def _add_folders(address: str, folder: Path) -> None:
+    for one in reversed(_folders(address, folder)):
+        imports.add_folder(one)
 
 
 def _folders(address: str, folder: Path) -> list[Path]:

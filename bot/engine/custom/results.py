@@ -4,23 +4,26 @@ import io
 import zipfile
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Any, NamedTuple
 
 from langchain_core.messages import BaseMessage, convert_to_messages
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.graph import START
 from langgraph.types import StateSnapshot
 
-from bot.engine import position
 from bot.engine.blobs import Blob, blobs_in
 from bot.engine.core import Flow
 from bot.engine.custom import prose
-from bot.engine.values import added, as_data, clip, describe
+from bot.engine.values import added, as_data, as_fields, clip, describe
 from bot.store.tables import Thread
 from flows.kit import SEED
 from flows.text import Text, _, block
 
 RESULT_LIMIT = 600
 PAGES_LIMIT = 5
+RESULT_KEYS = ("result", "structured_response")
 EMPTY: tuple[object, ...] = (None, "", [], {})
 
 
@@ -32,16 +35,18 @@ class Result(NamedTuple):
     file: tuple[str, bytes] | None
 
 
-async def result_of(flow: Flow, thread: Thread, state: StateSnapshot) -> Result:
+async def result_of(flow: Flow, thread: Thread, state: StateSnapshot, output: str | None) -> Result:
     data, blobs = as_data(state.values), list[Blob]()
     is_chat = "messages" in flow.graph.channels
     if isinstance(data, dict):
         said, news = await _news(flow, thread, state, data)
-        data = _chosen(news, said, thread.given, is_chat)
-        blobs = [*blobs_in(news)] if "result" not in news else []
+        if named := next((key for key in (output, *RESULT_KEYS) if key and key in news), None):
+            data = news[named]
+        else:
+            data, blobs = _answer(news, said) if is_chat else news, [*blobs_in(news)]
     if data in EMPTY:
         return Result(None, [], _one_file(thread, blobs))
-    if is_chat and isinstance(data, str) and not isinstance(data, Blob):
+    if (is_chat or output) and isinstance(data, str) and not isinstance(data, Blob):
         start = data[: 2 * PAGES_LIMIT * prose.PAGE_LIMIT]
         pages, whole, name = [*islice(prose.pages(start), PAGES_LIMIT + 1)], data, f"{thread.id}.md"
         if is_cut := len(pages) > PAGES_LIMIT or start != data:
@@ -53,55 +58,53 @@ async def result_of(flow: Flow, thread: Thread, state: StateSnapshot) -> Result:
     return Result(data, pages, _one_file(thread, [*blobs_in(data), *blobs, *rest]))
 
 
+async def turn_start(flow: Flow, thread: Thread) -> CheckpointTuple | None:
+    """The checkpoint that took the present turn's input, if one has."""
+    config: RunnableConfig = {"configurable": {"thread_id": thread.id, "checkpoint_ns": ""}}
+    found = flow.checkpointer.alist(config, filter={"source": "input", SEED: thread.seed}, limit=1)
+    return await anext(found, None)
+
+
 async def _news(
     flow: Flow, thread: Thread, state: StateSnapshot, data: dict[str, Any]
 ) -> tuple[list[BaseMessage], dict[str, Any]]:
-    """The messages that this turn added, and the outputs that it wrote, the latest last."""
-    outputs = flow.graph.output_channels
-    news = {key: value for key, value in data.items() if isinstance(outputs, str) or key in outputs}
-    news = {key: value for key, value in news.items() if value not in EMPTY and not key.startswith("_")}
-    earlier: list[BaseMessage] = []
-    began: Mapping[str, object] = {}
-    inputs = flow.checkpointer.alist(
-        position.config_for(thread, checkpoint_ns=""), filter={"source": "input", SEED: thread.seed}, limit=1
-    )
-    if first := await anext(inputs, None):
-        began = first.checkpoint["channel_versions"]
-        earlier = _messages((await flow.viewer.aget_state(first.config)).values)
-    last = await flow.checkpointer.aget_tuple(state.config)
-    versions = last.checkpoint["channel_versions"] if last else {}
-    written = [key for key in news if key not in began or began[key] != versions.get(key)]
+    """The messages that the graph added in this turn, and the outputs that it wrote, the latest first."""
+    first, last = await turn_start(flow, thread), await flow.checkpointer.aget_tuple(state.config)
+    began, ended = (saved.checkpoint["channel_versions"] if saved else {} for saved in (first, last))
+    given = first.checkpoint["channel_values"].get(START) if first else thread.given
+    outputs, unchanged = flow.graph.output_channels, as_fields(given)
+    written = [
+        key
+        for key, value in data.items()
+        if (isinstance(outputs, str) or key in outputs)
+        and (key not in began or began[key] != ended.get(key))
+        and (key in ("result", "messages") or value != unchanged.get(key))
+        and not (value in EMPTY or key.startswith("_"))
+    ]
     # A version begins with the number of the step that made it.
-    written.sort(key=lambda key: (str(versions.get(key)).partition(".")[0], key == "messages"))
-    now = _messages(state.values) if "messages" in written else []
-    said = added(earlier, now) or [message for message in now if message not in earlier]
-    return said, {key: news[key] for key in written if not _is_given(key, news[key], thread.given)}
+    written.sort(key=lambda key: (str(ended.get(key)).partition(".")[0], key == "messages"), reverse=True)
+    earlier = _messages((await flow.viewer.aget_state(first.config)).values) if first and thread.turn else []
+    now, own = (
+        _messages(state.values) if "messages" in written else [],
+        {one.text for one in _messages(given)},
+    )
+    fresh = added(earlier, now) or [one for one in now if one not in earlier]
+    said = [one for one in fresh if one.text.strip() and (one.type != "human" or one.text not in own)]
+    return [one for one in said if one.type != "system"], {key: data[key] for key in written}
 
 
-def _is_given(key: str, value: object, given: Mapping[str, object]) -> bool:
-    if isinstance(value, Blob):  # its label in the input has its name too
-        return str(given.get(key)).endswith(f"{value.digest[:8]}>")
-    return key not in ("result", "messages") and value == given.get(key)
-
-
-def _chosen(news: dict[str, Any], said: list[BaseMessage], given: Mapping[str, Any], is_chat: bool) -> object:
-    """Its `result`, an agent's last words, or whatever else it wrote."""
-    for key in ("result", "structured_response"):
-        if key in news:
-            return news[key]
-    if not is_chat:
-        return news
-    own = [message.text for message in _messages(given)]
-    said = [one for one in said if one.text.strip() and one.type != "system"]
-    said = [one for one in said if one.type != "human" or one.text not in own]
-    others = {key: value for key, value in news.items() if key != "messages"}
+def _answer(news: dict[str, Any], said: list[BaseMessage]) -> object:
+    """An agent's last words with any report that followed them, or else whatever else it wrote."""
     # Agents that work together pass their words on as a named user's.
     if answers := [one.text for one in said if one.type != "human" or one.name]:
-        later = [*news.values()][[*news].index("messages") + 1 :]
-        reports = [text for text in later if isinstance(text, str) and len(text) > len(answers[-1])]
-        return "\n\n".join([answers[-1], *reports]) if answers[-1] not in "".join(reports) else reports[-1]
-    if len(others) == 1:
-        return others.popitem()[1]
+        later = takewhile(lambda key: key != "messages", news)
+        reports = [news[key] for key in later if "report" in key and isinstance(news[key], str)]
+        is_repeated = any(answers[-1] in report for report in reports)
+        return "\n\n".join(reports if is_repeated else [answers[-1], *reports])
+    others = {key: value for key, value in news.items() if key != "messages"}
+    match [*others.values()]:
+        case [str(text)] if " " in text:  # a flag such as "ignore" says nothing without its key
+            return text
     return others or (said[-1].text if said else None)
 
 

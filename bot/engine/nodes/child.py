@@ -10,24 +10,32 @@ import socket
 import sys
 import threading
 import time
+from collections.abc import AsyncIterator
 from concurrent.futures import Future
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
 import langsmith
 from langchain_core.runnables import RunnableConfig
+from langgraph.pregel import Pregel
 
 from bot.engine import langgraph_patches
+from bot.engine.core import Graph
+from bot.engine.custom import environment, factories, loading, surroundings
 from bot.engine.custom.binding import Watch
+from bot.engine.custom.factories import Factory
 from bot.engine.custom.flow import CustomFlow
-from bot.engine.custom.loading import load_flows
+from bot.engine.custom.memory import Find, Get, Kept, Put
 from bot.engine.langgraph_patches import NodeRun, node_guard, watcher
 from bot.engine.node_threads import calls_returned, new_node_loop, node_calls, run_for_ever
 from bot.engine.nodes import forks, limits, output, running, wire
 from bot.engine.nodes.failures import failure_of
 from bot.engine.nodes.relay import RelayCheckpointer
+from bot.engine.nodes.store import RelayStore
 from bot.engine.position import attach_checkpointer, outline
+from flows import kit
+from flows.kit import Stuck
 from flows.text import Refusal, _
 
 log = logging.getLogger(__name__)
@@ -64,7 +72,7 @@ class Link:
         self._connection, self._incoming = connection, connection.makefile("rb")
         self._sending = threading.Lock()
         self._numbers = itertools.count()
-        self.calls: dict[int, Future[wire.Packed | None]] = {}
+        self.calls: dict[int, Future[wire.Answer]] = {}
 
     def send(self, report: wire.Report) -> None:
         data = wire.frame(report)
@@ -79,7 +87,7 @@ class Link:
         self._incoming.close()
         self._connection.close()
 
-    def new_call(self) -> tuple[int, Future[wire.Packed | None]]:
+    def new_call(self) -> tuple[int, Future[wire.Answer]]:
         reply = self.calls[number := next(self._numbers)] = Future()
         reply.set_running_or_notify_cancel()  # so that it can't be cancelled under the reply
         return number, reply
@@ -95,7 +103,7 @@ class Job:
         self.over: running.GraphOverLimit | None = None  # kept, since a node may catch it
         self.hopeless: BaseException | None = None  # LangGraph raises only one of parallel nodes' errors
 
-    def begin(self, node: NodeRun) -> Future[wire.Packed | None]:
+    def begin(self, node: NodeRun) -> Future[wire.Answer]:
         with self._counting:
             try:
                 self._budget.begin(node)
@@ -125,14 +133,33 @@ class Job:
         call, reply = self._link.new_call()
         self._link.send(wire.Store(self._number, call, method, arguments))
         result = reply.result()
-        assert result
+        assert isinstance(result, tuple)
         return result
+
+    def remember(self, request: Get | Find | Put) -> list[Kept]:
+        call, reply = self._link.new_call()
+        self._link.send(wire.Remember(self._number, call, request))
+        result = reply.result()
+        assert isinstance(result, list)
+        return result
+
+
+def _tied_to(job: Job, shared: CustomFlow) -> CustomFlow:
+    """A context variable wouldn't do: LangGraph saves some results from callbacks, which have none."""
+    flow = copy.copy(shared)
+    assert isinstance(flow.checkpointer, RelayCheckpointer)
+    flow.graph = copy.copy(flow.graph)
+    flow.graph.checkpointer = flow.checkpointer.through(job.store)
+    if flow.graph.store is None:
+        flow.graph.store = RelayStore(job.remember, flow.checkpointer.serde)
+    return flow
 
 
 class Child:
     def __init__(self, link: Link, setup: wire.Setup) -> None:
         self._link, self._setup, self._entry = link, setup, setup.config.flows[setup.flow]
         self._loop = new_node_loop()  # one for all threads, since an asynchronous client belongs to one loop
+        self._checkpointer = RelayCheckpointer()
         self._tasks: set[asyncio.Task[None]] = set()
         self._beating: asyncio.TimerHandle | None = None
 
@@ -140,26 +167,36 @@ class Child:
         # Not on the loop: a node that blocks it may be waiting for a subgraph's checkpoint.
         threading.Thread(target=self._listen, name="link", daemon=True).start()
         with suppress(Exception):  # each job then tries again, and reports the cause
-            self._flow  # noqa: B018
+            self._source  # noqa: B018
         run_for_ever(self._loop)
 
     @cached_property
-    def _flow(self) -> CustomFlow:
-        config, name = self._setup.config, self._setup.flow
-        (flow,) = load_flows(config.model_copy(update={"flows": {name: self._entry}}))
-        assert isinstance(flow, CustomFlow)
-        attach_checkpointer(flow, RelayCheckpointer())
+    def _source(self) -> tuple[str, CustomFlow | Factory]:
+        module, source = loading.find_source(self._setup.flow, self._setup.config)
+        environment.drop_secrets()
+        changed = Refusal(_("Its graph has changed since the bot started. Restart the bot."))
+        return module, self._as_flow(module, source, changed) if isinstance(source, Pregel) else source
+
+    def _as_flow(self, module: str, graph: Graph, if_unlike: Refusal) -> CustomFlow:
+        flow = loading.flow_of(self._setup.flow, self._entry, module, graph)
+        attach_checkpointer(flow, self._checkpointer)
         if outline(flow.graph) != self._setup.outline:
-            raise Refusal(_("Its graph has changed since the bot started. Restart the bot."))
+            raise if_unlike
         return flow
 
-    def _flow_for(self, job: Job) -> CustomFlow:
-        """A context variable wouldn't do: LangGraph saves some results from callbacks, which have none."""
-        flow = copy.copy(self._flow)
-        assert isinstance(flow.checkpointer, RelayCheckpointer)
-        flow.graph = copy.copy(flow.graph)
-        flow.graph.checkpointer = flow.checkpointer.through(job.store)
-        return flow
+    @asynccontextmanager
+    async def _flow_for(self, job: Job, config: RunnableConfig) -> AsyncIterator[CustomFlow]:
+        module, source = self._source
+        if isinstance(source, CustomFlow):
+            yield _tied_to(job, source)
+            return
+        unlike = _(
+            "Its function made a graph with other nodes or keys than at the bot's start. "
+            "Restart the bot, or give each shape a flow of its own."
+        )
+        async with factories.made(source, copy.deepcopy(config)) as graph:
+            environment.drop_secrets()
+            yield _tied_to(job, self._as_flow(module, graph, Stuck(unlike)))
 
     def _listen(self) -> None:
         try:
@@ -194,10 +231,13 @@ class Child:
         graph = None
         result: Watch | wire.Failure
         try:
-            flow = self._flow_for(job)
-            graph, context = flow.graph, copy.copy(flow.given_context)
-            watcher.set(invoke.watch)
-            await running.call_graph(flow, invoke.given, self._limited(invoke.config), context)
+            kit.people.set(invoke.people)
+            config = surroundings.configured(self._entry, invoke.config)
+            async with self._flow_for(job, config) as flow:
+                graph = flow.graph
+                context = surroundings.context(graph, self._entry, config["configurable"][surroundings.USER])
+                watcher.set(invoke.watch)
+                await running.call_graph(flow, invoke.given, self._limited(graph, config), context)
             if job.over:
                 raise job.over
             result = invoke.watch
@@ -215,8 +255,8 @@ class Child:
             sys.stdout.flush()  # this process ends by being killed
         self._link.send(wire.Done(invoke.job, result))
 
-    def _limited(self, config: RunnableConfig) -> RunnableConfig:
+    def _limited(self, graph: Graph, config: RunnableConfig) -> RunnableConfig:
         """The budget counts the steps. LangGraph's own limit is for graphs that read `RemainingSteps`."""
         limit = self._entry.max_steps + 1
-        own = (self._flow.graph.config or {}).get("recursion_limit", limit)
+        own = (graph.config or {}).get("recursion_limit", limit)
         return {**config, "recursion_limit": min(own, limit)}

@@ -25,6 +25,12 @@ def too_hungry(entry: Entry, nodes: str = "") -> GraphOverLimit:
     return _over(what, "max_memory_mb", nodes)
 
 
+def store_is_full(entry: Entry, nodes: str) -> GraphOverLimit:
+    return _over(
+        _("Its store has reached the limit of {limit} MB.", limit=entry.max_store_mb), "max_store_mb", nodes
+    )
+
+
 class Budget:
     """The steps and bytes that one run of a graph has used. Each method raises GraphOverLimit."""
 

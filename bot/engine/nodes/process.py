@@ -10,17 +10,20 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import psutil
 
 from bot.config import Config
 from bot.engine.core import Flow, Run
+from bot.engine.custom import environment, memory, surroundings
 from bot.engine.custom.binding import Watch
 from bot.engine.langgraph_patches import VERBATIM
 from bot.engine.nodes import forks, limits, output, relay, wire
 from bot.engine.nodes.running import Given, GraphOverLimit, check_may_go_on
 from bot.engine.position import config_for, outline
 from bot.store.transaction import current_claim
+from flows.kit import People
 from flows.text import _, join
 
 log = logging.getLogger(__name__)
@@ -78,7 +81,9 @@ class FlowProcess:
         self._is_killed = False
         self._relaying: asyncio.Task[None] | None = None
         self._send(
-            wire.Setup(flow.name, outline(flow.graph), config, os.getcwd(), sys.path, dict(os.environ))
+            wire.Setup(
+                flow.name, outline(flow.graph), config, os.getcwd(), sys.path, environment.for_graphs(config)
+            )
         )
         self._life = asyncio.create_task(self._live())
 
@@ -86,12 +91,13 @@ class FlowProcess:
     def is_usable(self) -> bool:
         return not self._is_killed and not self._life.done()
 
-    async def invoke(self, run: Run, given: Given, watch: Watch) -> Watch:
+    async def invoke(self, run: Run, given: Given, watch: Watch, people: People) -> Watch:
         """Returns or raises only once none of this thread's nodes is running."""
         job = _Job(run, time.monotonic() + max(self._entry.timeout, LOAD_S), self._resident_bytes())
         self._jobs[number := next(self._numbers)] = job
         self._has_jobs.set()
-        self._send(wire.Invoke(number, config_for(run.thread), given, watch))
+        config = config_for(run.thread, user_id=surroundings.user_of(run.thread))
+        self._send(wire.Invoke(number, config, given, watch, people))
         return await job.done
 
     async def close(self) -> None:
@@ -142,8 +148,9 @@ class FlowProcess:
             report = pickle.loads(await reader.readexactly(size))
             self._silent_since, began = None, time.monotonic()
             await self._take(report)
-            if size > LARGE_BYTES:
-                await asyncio.sleep(REST_FACTOR * (time.monotonic() - began))
+            took_s = time.monotonic() - began
+            if size > LARGE_BYTES or (isinstance(report, wire.Remember) and took_s > LOOK_S):
+                await asyncio.sleep(REST_FACTOR * took_s)
 
     async def _take(self, report: wire.Report) -> None:
         if isinstance(report, wire.Born):
@@ -157,12 +164,15 @@ class FlowProcess:
                 self._kill()
         elif job := self._jobs.get(report.job):
             await self._serve(job, report)
-            job.has_begun, job.deadline = True, time.monotonic() + self._entry.timeout
-        elif isinstance(report, wire.NodeBegins | wire.Store):  # from a task that a node left behind
+            if not isinstance(report, wire.Remember):  # or a node that polls its store would never be late
+                job.deadline = time.monotonic() + self._entry.timeout
+        elif isinstance(
+            report, wire.NodeBegins | wire.Store | wire.Remember
+        ):  # from a task that a node left behind
             self._send(wire.Reply(report.call, refused=True))
 
     async def _serve(
-        self, job: _Job, report: wire.NodeBegins | wire.NodeEnded | wire.Store | wire.Done
+        self, job: _Job, report: wire.NodeBegins | wire.NodeEnded | wire.Store | wire.Remember | wire.Done
     ) -> None:
         job.has_begun = True
         if isinstance(report, wire.Done):
@@ -178,7 +188,9 @@ class FlowProcess:
                 job.error = job.error or error
                 self._send(wire.Reply(report.call, refused=True))
 
-    async def _answer(self, job: _Job, call: wire.NodeBegins | wire.Store) -> wire.Packed | None:
+    async def _answer(self, job: _Job, call: wire.NodeBegins | wire.Store | wire.Remember) -> wire.Answer:
+        if isinstance(call, wire.Remember):
+            return await self._remember(job, call.request)
         if isinstance(call, wire.Store):
             current_claim.set(job.run.claim)
             return await relay.answer(self._checkpointer, call.method, call.arguments)
@@ -187,6 +199,15 @@ class FlowProcess:
         await check_may_go_on(job.run)
         job.running.append(call.node)
         return None
+
+    async def _remember(self, job: _Job, request: memory.Get | memory.Find | memory.Put) -> list[memory.Kept]:
+        if not isinstance(request, memory.Put):
+            return await job.run.engine.read(partial(memory.read, self._flow, request))
+        try:
+            await job.run.write(partial(memory.write, request, self._entry.max_store_mb * limits.MB))
+        except memory.Full:
+            raise limits.store_is_full(self._entry, job.nodes) from None
+        return []
 
     def _late(self, now: float) -> list[_Job]:
         return [] if self._is_killed else [job for job in self._jobs.values() if job.deadline < now]

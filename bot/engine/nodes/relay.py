@@ -20,6 +20,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from bot.engine.langgraph_patches import VERBATIM
 from bot.engine.nodes.wire import CheckpointCall, Packed
 from bot.store.checkpoints import Checkpointer, pack
+from flows.kit import SEED
 
 PLACE = ("thread_id", "checkpoint_ns", "checkpoint_id")
 
@@ -76,7 +77,9 @@ class RelayCheckpointer(Checkpointer):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        metadata = get_checkpoint_metadata(config, metadata)
+        # Metadata is stored in clear, and the rest of the config may hold the flow's `context`.
+        seed = {SEED: config["configurable"].get(SEED)}
+        metadata = get_checkpoint_metadata({**config, "configurable": seed}, metadata)
         saved: RunnableConfig = self._relay("put", _place(config), checkpoint, metadata, new_versions)
         return saved
 

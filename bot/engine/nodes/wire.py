@@ -8,7 +8,9 @@ from langchain_core.runnables import RunnableConfig
 
 from bot.config import Config
 from bot.engine.custom.binding import Watch
+from bot.engine.custom.memory import Find, Get, Kept, Put
 from bot.engine.nodes.running import Given
+from flows.kit import People
 from flows.text import Part
 
 LENGTH = struct.Struct("!Q")
@@ -17,6 +19,8 @@ BEAT_S = 0.2
 # In a checkpoint's format, so that the bot can store a state without building the user's objects.
 type Packed = tuple[str, bytes]
 type CheckpointCall = Literal["get_tuple", "list", "put", "put_writes", "get_delta_channel_history"]
+
+type Answer = Packed | list[Kept] | None
 
 
 def frame(message: object) -> bytes:
@@ -41,11 +45,12 @@ class Invoke(NamedTuple):
     config: RunnableConfig
     given: Given
     watch: Watch
+    people: People
 
 
 class Reply(NamedTuple):
     call: int
-    result: Packed | None = None
+    result: Answer = None
     refused: bool = False  # the bot knows why
 
 
@@ -80,6 +85,14 @@ class Store(NamedTuple):
     arguments: Packed
 
 
+class Remember(NamedTuple):
+    """A call of the graph's store."""
+
+    job: int
+    call: int
+    request: Get | Find | Put
+
+
 class Failure(NamedTuple):
     """An exception as data: its class may be the user's own, which no pickle is sure to carry."""
 
@@ -95,4 +108,4 @@ class Done(NamedTuple):
     result: Watch | Failure
 
 
-type Report = Born | Beat | NodeBegins | NodeEnded | Store | Done
+type Report = Born | Beat | NodeBegins | NodeEnded | Store | Remember | Done

@@ -104,7 +104,7 @@ async def _run_graph(pool: Pool, run: Run, asked: Sequence[Question]) -> Outcome
         thread = await plans.carry_out(run, flow, thread.travel)
     if thread.stop:
         raise Stopped
-    return await Invoker(pool, run, flow, thread, asked).until_people_are_needed()
+    return await Invoker(pool, replace(run, thread=thread), flow, thread, asked).until_people_are_needed()
 
 
 async def _failure(run: Run, error: BaseException) -> Outcome:

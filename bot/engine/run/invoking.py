@@ -9,7 +9,7 @@ from langgraph.types import Command, StateSnapshot
 
 from bot.engine import position
 from bot.engine.core import Flow, Run
-from bot.engine.custom import binding, uploads
+from bot.engine.custom import binding, results, uploads
 from bot.engine.langgraph_patches import node_is_gone
 from bot.engine.nodes.pool import Pool
 from bot.engine.nodes.running import Given, run_here
@@ -46,7 +46,8 @@ class Invoker:
         if thread.at_rest and (node := position.missing_node(flow.graph, thread.position)):
             raise node_is_gone(node)
         state = await position.latest(flow, thread)
-        if state.created_at is None or thread.position == FROM_THE_START:
+        is_new_turn = thread.turn and not thread.at_rest and not await results.turn_start(flow, thread)
+        if state.created_at is None or thread.position == FROM_THE_START or is_new_turn:
             state = await self._invoke(await self._input())
         while True:
             for key, problem in self._watch.unfit.items():

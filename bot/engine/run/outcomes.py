@@ -9,7 +9,7 @@ from langgraph.types import StateSnapshot
 
 from bot.config import Config
 from bot.durations import HOUR_S
-from bot.engine import outbox, position, threads
+from bot.engine import outbox, position, threads, turns
 from bot.engine.approvals import prompts, questions
 from bot.engine.core import Completion, Flow, Tx
 from bot.engine.custom import binding, descriptions
@@ -63,6 +63,8 @@ class Finished:
         questions.void_all(tx, thread, _("No longer needed"))
         if completion := self.flow.completion(tx, thread, self.values):
             threads.end(tx, thread, completion)
+            if thread.next_turns:
+                turns.begin_next(tx, thread.id)
         else:
             threads.restart(tx, thread)
 

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Sequence
 from typing import Any
 
+from langchain_core.runnables import RunnableConfig
 from langgraph.graph import START
 from langgraph.types import StateSnapshot
 
@@ -20,7 +21,7 @@ from bot.engine.values import added, as_fields, change, clip, describe, one_line
 from bot.store import tables
 from bot.store.shapes import Plan, Travel
 from bot.store.tables import Question, Thread
-from flows.kit import Card
+from flows.kit import SEED, Card
 from flows.text import Refusal, Text, _, join
 
 CHANGE_LIMIT = 60
@@ -209,11 +210,20 @@ def allowed(travel: Travel, asked: Sequence[Question]) -> bool:
     return {question.key for question in asked if question.state == "approved"} >= {*travel["keys"]}
 
 
+async def _seed_at(flow: Flow, thread: Thread, config: RunnableConfig) -> str:
+    saved = await flow.checkpointer.aget_tuple(config)
+    while saved and SEED not in saved.metadata and saved.parent_config:
+        saved = await flow.checkpointer.aget_tuple(saved.parent_config)
+    return str(saved.metadata.get(SEED, thread.seed)) if saved else thread.seed
+
+
 async def carry_out(run: Run, flow: Flow, travel: Travel) -> Thread:
     """Makes the branch. Repeated after a crash, it leaves a spare checkpoint from which nothing ran."""
     if latest := await flow.checkpointer.aget_tuple(position.config_for(run.thread)):
         keep_ids_above(latest.checkpoint["id"])
     config = position.config_for(run.thread, checkpoint_ns="", checkpoint_id=travel["checkpoint_id"])
+    if run.thread.turn:  # the branch has the idempotency keys of the turn that it goes back to
+        config["configurable"][SEED] = await _seed_at(flow, run.thread, config)
     await branching.branch_off(flow, flow.viewer, config, travel["changes"], travel["as_node"])
 
     def begin(tx: Tx, thread: Thread) -> Thread:
@@ -224,6 +234,7 @@ async def carry_out(run: Run, flow: Flow, travel: Travel) -> Thread:
                 "attempts": 0,
                 "position": "",
                 "delay_told": False,
+                "seed": config["configurable"][SEED],
             }
             if flow.is_custom and "messages" not in thread.given:
                 fresh["title"] = title_of(flow, travel["request"])  # or its ending would name the old amount

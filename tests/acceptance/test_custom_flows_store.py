@@ -1,0 +1,64 @@
+"""The store that a graph gets if it has none."""
+
+import re
+
+from bot.store.vault import new_key
+from tests.terminal import lose_the_disk, succeeds
+
+pytest_plugins = ["tests.shop"]
+
+DIARIES = """
+[flows.diary]
+graph = "tests.chat_graphs:diary"
+max_store_mb = 1
+
+[flows.other]
+graph = "tests.chat_graphs:diary"
+"""
+
+
+async def known(person, command):
+    return re.search("Known: (.*)", (await person.says(command)).text)[1]
+
+
+async def test_a_store_is_sealed_bounded_kept_and_forgotten(closed_office):
+    office = await closed_office.open(DIARIES)
+    anna = office.anna
+    await anna.says("/diary note allergies walnuts")
+    await anna.says("/diary note town Gniezno")
+    await anna.says("/diary note pet a cat")
+    assert await known(anna, "/diary drop pet") == "Gniezno, walnuts"
+    assert await known(office.adam, "/diary look") == await known(anna, "/other look") == "nothing"
+    assert not re.search(b"walnuts|allergies|diaries", office.stored_bytes())
+
+    await anna.says(f"/diary hoard {2**20 - 1500}")
+    assert office.ola.got("diary-7 is stuck", "max_store_mb")
+
+    await office.waits("31d")
+    await succeeds(office, "backup", "backup.db")
+    await lose_the_disk(office)
+    await succeeds(office, "recover", "backup.db")
+    await succeeds(office, "rotate-key", NEW_ENCRYPTION_KEY=(key := new_key()))
+    await office.open(encryption_key=key)
+    assert await known(anna, "/diary look") == "Gniezno, walnuts"
+
+    assert "are purged" in (await office.ola.says("/forget diary-1")).text
+    assert await known(anna, "/diary look") == "Gniezno"
+
+
+async def test_a_search_takes_prefixes_filters_pages_and_a_query(closed_office, shop):
+    office = await closed_office.open('[flows.shelves]\ngraph = "tests.chat_graphs:shelves"')
+    await office.anna.says("/shelves look")
+    assert shop.calls("found") == [
+        {
+            "all": "bca",
+            "prefix": "ba",
+            "page": "c",
+            "equal": "b",
+            "longer": "ca",
+            "query": "ac",
+            "namespaces": [("shelves", "team")],
+            "missing": None,
+            "times": True,
+        }
+    ]
