@@ -20,8 +20,9 @@ BRITISH = "GB29NWBK60161331926819"
 KSEF_NUMBER = "5265877635-20250826-0100001AF629-AF"
 _POLISH_GLYPHS = dict(
     zip(
-        "ąćęłńśźżŁŚŻ",
-        "aogonek cacute eogonek lslash nacute sacute zacute zdotaccent Lslash Sacute Zdotaccent".split(),  # noqa: SIM905
+        "ąćęłńśźżĆŁŚŻ",
+        "aogonek cacute eogonek lslash nacute sacute zacute zdotaccent "  # noqa: SIM905
+        "Cacute Lslash Sacute Zdotaccent".split(),
         strict=True,
     )
 )
@@ -260,11 +261,11 @@ def generated(seed):
     return pdf("\n".join(lines), font=chance.choice(["Helvetica", "Times-Roman", "Courier"])), truth
 
 
-def typed_out():
-    """The pages of invoice_pages.txt by name, each with what is true of it."""
+def typed_out(file="invoice_pages.txt"):
+    """The pages of such a file by name, each with what is true of it."""
     fields = ("amount", "currency", "payee", "account", "tax_id", "number", "due", "reason")
     pages = {}
-    for entry in Path(__file__).with_name("invoice_pages.txt").read_text().split("=== ")[1:]:
+    for entry in Path(__file__).with_name(file).read_text().split("=== ")[1:]:
         head, _, page = entry.partition("\n")
         name, *values = (value.strip() or None for value in head.split("|"))
         truth = dict(zip(fields, values, strict=True))

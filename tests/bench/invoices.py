@@ -40,5 +40,6 @@ if __name__ == "__main__":
     if "--photos" in sys.argv:
         measure("Photos of typed-out pages", photographed(typed_out()))
     else:
-        measure("Typed-out pages", typed_out())
+        measure("Ordinary pages", typed_out("invoice_pages_ordinary.txt"))
+        measure("Awkward pages", typed_out())
         measure("Generated pages", {seed: generated(seed) for seed in range(1000, 1500)})

@@ -58,7 +58,13 @@ def picture(size, kind="PNG", **options):
 
 
 @pytest.mark.parametrize(
-    "samples", [lambda: typed_out().values(), lambda: map(generated, range(30))], ids=["typed", "generated"]
+    "samples",
+    [
+        lambda: typed_out().values(),
+        lambda: typed_out("invoice_pages_ordinary.txt").values(),
+        lambda: map(generated, range(30)),
+    ],
+    ids=["awkward", "ordinary", "generated"],
 )
 def test_nothing_is_wrong_and_most_amounts_are_found(samples):
     found = []

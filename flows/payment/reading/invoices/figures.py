@@ -39,7 +39,8 @@ _DATES = [
     re.compile(
         r"(?P<day>\d\d?)(?:\.|er|st|nd|rd|th)?[ -](?P<name>[a-z]{3,12})[.,]?[ -](?P<year>20\d\d)(?!\d)"
     ),
-    re.compile(r"(?P<name>[a-z]{3,12})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>20\d\d)(?!\d)"),
+    re.compile(r"(?P<name>[a-z]{3,12})\.? (?P<day>\d\d?)(?:st|nd|rd|th)? ?,? (?P<year>20\d\d)(?!\d)"),
+    re.compile(r"(?P<day>\d\d)-(?P<name>[a-z]{3})-(?P<year>\d\d)(?!\d)"),
     re.compile(r"(?P<day>\d\d?)\.(?P<month>\d\d?)\.(?P<year>20\d\d|\d\d)(?!\d)"),
 ]
 _EITHER_WAY = re.compile(r"(?<![\w/-])(\d\d?)([/-])(\d\d?)\2(20\d\d)(?![\w/-])")

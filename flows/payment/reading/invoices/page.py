@@ -138,9 +138,11 @@ def _due(layout: Layout) -> date | None:
         for label in wording.DUE_DATE.finditer(cell.key):
             if wording.DISCOUNT.search(_clause(cell.key, label.start())):
                 continue
-            # The date may follow a weekday, or the term: "14 days (1 Feb 2027)".
+            # The date may follow a weekday, or the term: "14 days (1 Feb 2027)". Or a translated label.
             values = [wording.folded(value) for value in layout.values(cell, label.end())]
-            values += [re.sub(r"^(?:\d+ [a-z]+,? \(?|[a-z]+, )", "", value) for value in values]
+            values += [
+                re.sub(r"^(?:\d+ [a-z]+,? (?:\(|= )?|[a-z]+, |\([a-z ]+\):? )", "", value) for value in values
+            ]
             days.append(next(filter(None, (date_at(value, order) for value in values)), None))
     return only(days)
 

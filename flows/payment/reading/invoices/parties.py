@@ -9,6 +9,7 @@ from stdnum import vatin
 from flows.payment.accounts import iban_or_none
 from flows.payment.names import ends_in_legal_form, loose_key
 from flows.payment.reading.invoices import wording
+from flows.payment.reading.invoices.figures import money
 from flows.payment.reading.invoices.invoice import Address, only, tidy
 from flows.payment.reading.invoices.layout import MAX_DROP, Cell, Layout
 
@@ -75,7 +76,7 @@ class Parties:
         return Party(name, only(placed), _address(block))
 
     def _block(self, head: Cell) -> list[Cell]:
-        """The cells under a heading, down to a gap or another heading, with the values beside its labels."""
+        """The cells under a heading, down to a gap, a sum or another heading, with its labels' values."""
         beside = self.layout.right_of(head)
         edge = next((cell.left - head.height for cell in beside if _heading(cell)), None)
         block = [head, *(beside[:1] if head.text.endswith(":") and _is_near(head, beside) else [])]
@@ -85,6 +86,8 @@ class Parties:
                 break
             if own and _heading(own[0]):
                 break
+            if len(block) > 2 and any(money(cell.text) for cell in line):
+                break  # on a dense page the items follow with no gap
             if own and re.fullmatch(r".*:|nip|name|nazwa", own[0].key):
                 own += self.layout.right_of(own[0])[:1]
             block += [cell for cell in own if edge is None or cell.left < edge]
@@ -142,7 +145,7 @@ def _heading(cell: Cell) -> tuple[Role, str] | None:
     """Whose block the cell heads, and the name if that follows in the same cell."""
     for role, pattern in _HEADINGS.items():
         if (found := pattern.match(cell.key)) and (
-            end := re.match(r"(?: ?/ ?[a-z ]+)?\.? ?(?::|$)", cell.key[found.end() :])
+            end := re.match(r"(?: ?/ ?[a-z ]+| \([a-z ]+\))?\.? ?(?::|$)", cell.key[found.end() :])
         ):
             return role, cell.text[found.end() + end.end() :].strip()
     return None

@@ -28,6 +28,7 @@ _LABELS: dict[Kind, re.Pattern[str]] = {
 }
 _RATE = re.compile(r"(?:[(@a] ?)?\d+(?:[.,]\d+)? ?%\)?")
 _BASE = re.compile(r" (?:on|od|auf|aus|sur|over)(?: [\d .,']+)?$")  # as in "VAT 19% on 100.00"
+_DAY = re.compile(r"(?<=due) on [\w ,./-]{4,16}20\d\d$")  # as in "Amount due on 2 Feb 2027"
 _OTHER_DOLLARS = re.compile(r"\b(?:canada|australia|zealand|singapore|hong kong|mexico|[gh]st|abn)\b")
 _LINES_OF_TOTALS = 6  # how far below a total something may still be taken off it
 _MAX_LABEL_WORDS = 8
@@ -284,12 +285,18 @@ def _kind(label: str) -> Kind | None:
         return None
     key = _RATE.sub(" ", wording.folded(CURRENCY.sub("¤", label)))
     key = " ".join(re.sub(r"[(\[]?(?:\b(?:in|w|en) )?¤[)\]]?|[:*+]", " ", key).split())
-    key = _BASE.sub("", key)
+    key = _BASE.sub("", _DAY.sub("", key))
     # A label in two languages has a slash between them.
-    for part in (key, *key.split("/")):
-        for kind, pattern in _LABELS.items():
-            if pattern.fullmatch(part.strip(" .")):
-                return kind
+    for part in (key, re.sub("[()]", "", key), *key.split("/")):
+        if kind := _known(part):
+            return kind
+    # Or it has one of them in brackets, which otherwise can change its meaning: "Total (net)".
+    if (
+        (both := re.fullmatch(r"(.+) \((.+)\)", key))
+        and (kind := _known(both[1]))
+        and kind == _known(both[2])
+    ):
+        return kind
     if wording.DISCOUNT.search(key):
         return None
     if wording.says_prepaid(key):
@@ -297,6 +304,10 @@ def _kind(label: str) -> Kind | None:
     if wording.REMAINDER.search(key):
         return "remainder"
     return "other" if key[:1].isalpha() else None
+
+
+def _known(key: str) -> Kind | None:
+    return next((kind for kind, pattern in _LABELS.items() if pattern.fullmatch(key.strip(" ."))), None)
 
 
 def _net_vat_gross(run: list[tuple[Cell, Money]]) -> list[Sum]:

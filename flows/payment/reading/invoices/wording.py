@@ -76,7 +76,7 @@ TO_PAY = _any(
     r"(?:(?:razem|kwota|lacznie|suma|ogolem|naleznosc|wartosc) )?do zaplaty(?: brutto)?",
     r"zahl(?:ungs)?betrag|(?:(?:gesamt|betrag|summe) )?zu (?:be)?zahlen(?:der (?:gesamt)?betrag)?"
     r"|falliger (?:gesamt)?betrag|uberweisungsbetrag",
-    r"(?:(?:total|montant|somme) )?(?:(?:net|ttc) )?a (?:payer|regler)(?: ttc)?"
+    r"(?:(?:(?:montant )?total|montant|somme) )?(?:(?:net|ttc) )?a (?:payer|regler)(?: ttc)?"
     r"|(?:total|montant) du(?: ttc)?",
     r"(?:totaal ?)?(?:bedrag )?te (?:betalen|voldoen)(?: bedrag)?(?: incl\.? btw)?",
 )
@@ -147,7 +147,8 @@ PAGE_COUNT = re.compile(r"(?:page|strona|seite|pagina|blad):? \d+ ?(?:of|z|von|s
 
 DUE_DATE = _any(
     r"(?:payment )?due(?: date| on| by)?|date due|pay(?:able|ment)? (?:by|before)",
-    r"(?:termin|data) (?:platnosci|zaplaty)|(?:platne|zaplac) do(?: dnia)?|termin(?=:)",
+    r"(?:termin|data) (?:platnosci|zaplaty)|(?:platne|zaplac|wplate|zaplate) do(?: dnia)?"
+    r"|(?:termin|w terminie)(?=:)",
     r"fallig(?: am| bis| zum)?|falligkeit(?:sdatum)?|zahlungsziel|zahlbar(?: [\w ]{1,30})? bis(?: zum)?"
     r"|bis(?: zum| spatestens)?(?= \S+ (?:auf|ohne abzug|netto))|bis spatestens(?: zum)?",
     r"(?:date d')?echeance(?: le)?|date limite de (?:paiement|reglement)"
