@@ -13,7 +13,7 @@ from sqlalchemy import bindparam, select, text
 from telegram import Bot, Update
 from telegram.error import BadRequest, TelegramError
 
-from bot.chat import rendering
+from bot.chat import albums, rendering
 from bot.chat.client import back_off, reason
 from bot.chat.delivery import Delivery
 from bot.chat.routes import require, route
@@ -145,6 +145,7 @@ class Dispatcher:
 
     async def _prepare(self, turn: Turn) -> Effect:
         handler: Any
+        await albums.gather(turn)
         handler, role = route(turn)
         if turn.update.message and turn.update.message.reply_to_message:
             await self._delivery.recorded(turn.sender_id)

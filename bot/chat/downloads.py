@@ -6,7 +6,7 @@ import warnings
 from pathlib import Path
 from urllib.parse import quote
 
-from telegram import Bot, Document
+from telegram import Bot, Document, PhotoSize
 from telegram.error import BadRequest, TelegramError
 
 from bot.chat.client import reason
@@ -21,7 +21,7 @@ TOO_BIG = _("That file is too big. Telegram lets bots fetch up to 20 MB.")
 warnings.filterwarnings("ignore", "Please use 'Bot.getFile'")
 
 
-async def download(bot: Bot, document: Document) -> bytes:
+async def download(bot: Bot, document: Document | PhotoSize) -> bytes:
     if (document.file_size or 0) > DOWNLOAD_LIMIT:
         raise Refusal(TOO_BIG)
     try:

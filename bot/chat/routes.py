@@ -11,13 +11,14 @@ from bot.chat.commands import (
     deciding,
     delegating,
     explaining,
+    files,
     inspecting,
     placing,
     previewing,
     staff,
     travelling,
 )
-from bot.chat.turn import Command, Commands, Handler, Routes, Turn, split_command, text_of
+from bot.chat.turn import Command, Commands, Handler, Routes, Turn, attachment_of, split_command, text_of
 from bot.engine import comments
 from bot.engine.core import Flow, Tx
 from bot.engine.custom.inputs import takes_file
@@ -74,6 +75,7 @@ OWN_BUTTONS: dict[str, tuple[Handler, Right]] = {
     "pending": (deciding.pending, "approver"),
     "forward": (conversation.confirm_forwarded, "requester"),
     "drop": (conversation.drop, "anyone"),
+    "file": (files.choose, "anyone"),
     "language": (basics.language, "anyone"),
     "retry": (inspecting.retry, "admin"),
     "status": (basics.status, "anyone"),
@@ -140,6 +142,8 @@ def route(turn: Turn) -> tuple[Handler, Right | None]:
         )
         return partial(_say, unchanged), "anyone"
     turn.name, _addressee, turn.args = split_command(text_of(turn.message))
+    if not turn.name and attachment_of(turn.message):
+        return files.offer, "anyone"
     if not turn.name:
         return custom_flows.plain_message, "requester"
     if not (command := turn.routes.commands.get(turn.name)):

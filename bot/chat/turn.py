@@ -36,6 +36,9 @@ class Command:
     in_groups: bool = False
     is_brake: bool = False  # it overtakes whatever else waits
     takes_files: bool = False
+    takes_albums: bool = False  # all its files in one turn
+    file_button: Text | None = None  # offers it for a file that came with no command
+    recognises: Callable[[bytes], bool] | None = None  # if given, it is offered only for files that begin so
     confirms_forwarded: bool = False  # it shows what it has read, and waits for Confirm itself
 
 

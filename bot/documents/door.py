@@ -21,6 +21,7 @@ ROUTES = Routes(
             _("TEXT"),
             starts_thread=True,
             takes_files=True,
+            file_button=_("🕶 Pseudonymize"),
         ),
         "restore": Command(commands.restore, "requester", _("Put the originals back"), _("THREAD TEXT")),
     },

@@ -1,13 +1,15 @@
 """What the bot adds to a request by itself, whichever way it came in."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from datetime import date, datetime
-from typing import cast
+from functools import partial
 
 from bot.engine.core import Tx
 from bot.payments import register
 from flows.payment.ledger import Payee
-from flows.payment.payment import ADDRESS, Payment, typed_payee
+from flows.payment.names import exact_key
+from flows.payment.payment import Payment, typed_payee
+from flows.payment.reading.details import row_with_details, with_details
 
 
 def today(tx: Tx) -> date:
@@ -19,14 +21,10 @@ def completed(tx: Tx, payment: Payment) -> Payment:
     return with_details(payment, register.named(tx, typed_payee(payment), payment.get("category")))
 
 
-def with_details(payment: Payment, filings: Iterable[Payee]) -> Payment:
-    """An address is taken whole, and a BIC only with its account."""
-    for filing in sorted(filings, key=lambda one: one.account != payment["account"]):
-        if len({filing.details.get("tax_id"), payment.get("tax_id")} - {None}) > 1:
-            continue  # a namesake
-        wanted = ["tax_id", *(() if payment.keys() & ADDRESS else ADDRESS)]
-        wanted += ["bic"] if filing.account == payment["account"] else []
-        payment = cast(
-            Payment, {name: filing.details[name] for name in wanted if name in filing.details} | {**payment}
-        )
-    return payment
+def for_rows(tx: Tx, category: str | None, fit: Callable[[Payment], Payment]) -> Callable[[Payment], Payment]:
+    """The same for a batch, and then the rail's `fit`, in a form that another process can call."""
+    by_name: dict[str, list[Payee]] = {}
+    for payee in register.on_file(tx):
+        if payee.details and payee.category in (None, category):
+            by_name.setdefault(exact_key(payee.name), []).append(payee)
+    return partial(row_with_details, by_name, category, fit)

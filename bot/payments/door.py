@@ -2,9 +2,10 @@
 
 from bot.chat.turn import Command, Door, Routes
 from bot.config import Config
-from bot.payments.commands import banking, books, payees, requesting, settling, statements
+from bot.payments.commands import banking, books, dialogue, payees, requesting, settling, statements
 from bot.payments.flow import PaymentFlow
 from bot.settings import Settings
+from flows.payment.bank.recognising import looks_like_statement
 from flows.text import _, plain
 
 EXAMPLE = "/pay 1500 EUR Acme GmbH DE89 3704 0044 0532 0130 00 invoice 17"
@@ -18,6 +19,8 @@ ROUTES = Routes(
             starts_thread=True,
             in_groups=True,
             takes_files=True,
+            takes_albums=True,
+            file_button=_("💸 Pay"),
             confirms_forwarded=True,
         ),
         "find": Command(
@@ -31,7 +34,12 @@ ROUTES = Routes(
             _("[until DATE | NUMBER]"),
         ),
         "statement": Command(
-            statements.read, "accountant", _("As a statement's caption: settle its payments")
+            statements.read,
+            "accountant",
+            _("As a statement's caption: settle its payments"),
+            takes_files=True,
+            file_button=_("🏦 Read as a bank statement"),
+            recognises=looks_like_statement,
         ),
         "report": Command(
             books.report, "accountant", _("A month's totals, spreadsheet and invoices"), plain("[2027-01]")
@@ -40,8 +48,9 @@ ROUTES = Routes(
         "resume": Command(banking.resume, "admin", _("Release the held payments, or one"), _("[THREAD]")),
     },
     buttons={
-        "pick": (requesting.pick, "requester"),
-        "pay": (requesting.confirm, "requester"),
+        "pick": (dialogue.pick, "requester"),
+        "pay": (dialogue.confirm, "requester"),
+        "amend": (dialogue.amend, "requester"),
         "payees": (payees.listed, "accountant"),
         "payee": (payees.opened, "accountant"),
         "find": (books.find, "anyone"),
@@ -54,7 +63,7 @@ ROUTES = Routes(
         ),
         "said": (settling.confirm, "admin"),
     },
-    dialogues={"pay": requesting.typed},
+    dialogues={"pay": dialogue.typed},
     listeners=[requesting.without_the_slash],
     tips=[
         _("For example: {example}", example=EXAMPLE),

@@ -37,6 +37,9 @@ _NUMBER_BY_DECIMAL_MARK = {
     )
     for mark, grouping, indian_grouping in [(".", ",", "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}"), (",", ".", "")]
 }
+_WITH_COINS = re.compile(
+    r"(?P<whole>.{1,30}?) (?:and |i )?(?P<cents>[0-9]{1,2}) ?(?:gr|grosz[ey]?|cents?|ct)\.?"
+)
 _PLAIN_SIGNS = str.maketrans("’‘ʼ´`−–—‑", "'''''----")
 _NEGATIVE = re.compile(r"\D{0,5}-\D{0,5}\d[^-]*|\(.*\d.*\)\D{0,5}|[^-]*\d\s?-\D{0,5}")
 
@@ -90,6 +93,12 @@ def payable(value: Decimal, currency: str) -> Amount:
 
 def take_apart(text: str) -> Written | None:
     """The parts of a text that is one amount from end to end, else None."""
+    if coins := _WITH_COINS.fullmatch(_normalized(text)):
+        whole = take_apart(coins["whole"])
+        if not whole or not whole.units or whole.scaled or re.search(r"[.,]\d", whole.text):
+            return None
+        cents = Decimal(coins["cents"]).scaleb(-2)
+        return Written(text, {mark: value + cents for mark, value in whole.values.items()}, whole.units)
     if not (match := _AMOUNT.fullmatch(_normalized(text))):
         return None
     units = tuple(filter(None, match.group("code_before", "before", "after", "code_after")))

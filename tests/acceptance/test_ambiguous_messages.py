@@ -88,7 +88,8 @@ async def test_an_answer_goes_to_the_dialogue_that_it_was_meant_for(office):
 
     first = await anna.says("/pay 500")
     await anna.says("/pay 30")
-    await anna.says("Acme GmbH", reply_to=first)
+    await anna.taps(asked := await anna.says("Acme GmbH", reply_to=first), "Skip")
+    await anna.taps(asked, "Confirm")
     await anna.says("/pay 40")
     assert "dropped" in (await anna.says("Never mind")).text
     assert office.provider.charges == [("pay-2", "500.00")]

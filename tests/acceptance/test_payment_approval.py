@@ -163,6 +163,7 @@ async def test_a_bare_pay_asks_for_the_rest_across_a_restart(office):
     await office.anna.says("Acme GmbH")
     assert "check digits" in (await office.anna.says("DE89370400440532013001")).text
     await office.anna.says(ACME)
+    await office.anna.taps(await office.anna.says("chairs"), "Confirm")
     assert office.bob.card().text.startswith("1,500.00 EUR to Acme GmbH · pay-1")
 
 

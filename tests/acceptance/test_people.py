@@ -172,8 +172,9 @@ async def test_an_invoice_goes_to_each_approver_with_the_card(closed_office):
     office = await closed_office.open(TIERS)
     await office.anna.says(LARGE, document=("invoice.pdf", b"%PDF-1.4 an invoice"))
     await office.anna.says("/pay", photo=b"a photo")
-    for words in ("1500", "Acme GmbH", ACME):
+    for words in ("1500", "Acme GmbH", ACME, "chairs"):
         await office.anna.says(words)
+    await office.anna.taps(office.anna.inbox[-1], "Confirm")
     await office.bob.approves("pay-1")
     await office.cleo.approves("pay-1")
 

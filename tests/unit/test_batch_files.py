@@ -13,12 +13,13 @@ from openpyxl import Workbook
 from openpyxl.styles import Font
 
 from flows.payment.rails.bank import BankRail
-from flows.payment.rails.base import Rail
-from flows.payment.reading.batch import read_batch
+from flows.payment.reading.batch import Rules, read_batch
 from flows.sheets import write_csv
 from flows.text import Refusal
+from tests.invoices import KSEF_NUMBER
 
 DE, PL = "DE89370400440532013000", "PL61109010140000071219812874"
+TODAY = date(2027, 1, 7)
 ON_FILE = "account:on file"
 HEADER = ["Payee", "Account", "Amount", "Title"]
 ACME, BETA = ["Acme", DE, 100.5, "ink"], ["Beta", PL, 20, "FV 17"]
@@ -26,7 +27,7 @@ ACME, BETA = ["Acme", DE, 100.5, "ink"], ["Beta", PL, 20, "FV 17"]
 
 def read(data, name):
     everyone_on_file = defaultdict(lambda: ON_FILE)
-    return read_batch(data, name, "EUR", everyone_on_file, Rail.fit)
+    return read_batch(data, name, Rules("EUR", TODAY, everyone_on_file, dict)).rows
 
 
 def from_csv(*lines, encoding="utf-8"):
@@ -308,5 +309,41 @@ def test_a_title_that_cannot_be_the_rest_of_the_amount_is_a_title(line):
 def test_what_the_register_lacks_or_a_bank_refuses_is_named_by_its_cell(line, cell):
     with pytest.raises(Refusal, match=f"Row 2, cell {cell}"):
         read_batch(
-            f"amount,payee,account,title\n{line}".encode(), "a.csv", "EUR", {"acme": DE}, BankRail().fit
+            f"amount,payee,account,title\n{line}".encode(),
+            "a.csv",
+            Rules("EUR", TODAY, {"acme": DE}, BankRail().fit),
         )
+
+
+def test_a_polish_list_of_invoices_keeps_every_column_that_a_payment_has_and_names_the_rest():
+    header = "Lp.;Kontrahent;NIP;Adres;Nr dokumentu;Termin płatności;Brutto;Kwota VAT;MPP;Nr KSeF;Uwagi;Puste"
+    lipa = (
+        f"1;Lipa;526-587-76-35;Leśna 4, 90-001 Łódź;FV 7;01.02.2027;1230,00;230,00;TAK;{KSEF_NUMBER};pilne;"
+    )
+    data = "\n".join([header, lipa, "2;Klon;;;FV 8;04.01.2027;50,00;;nie;;;"]).encode("cp1250")
+    batch = read_batch(data, "a.csv", Rules("PLN", TODAY, defaultdict(lambda: PL), dict))
+
+    common = {"currency": "PLN", "account": PL}
+    assert [row.payment for row in batch.rows] == [
+        common
+        | {"amount": "1230.00", "payee": "Lipa", "title": "FV 7", "invoice": "FV 7", "due": "2027-02-01"}
+        | {"split": "yes", "vat": "230.00", "tax_id": "PL5265877635", "ksef": KSEF_NUMBER}
+        | {"street": "Leśna 4", "postcode": "90-001", "town": "Łódź"},
+        common | {"amount": "50.00", "payee": "Klon", "title": "FV 8", "invoice": "FV 8"},
+    ]
+    assert batch.unused == ["Uwagi"]
+
+
+def test_a_workbook_gives_its_dates_flags_and_computed_vat():
+    header = [*HEADER, "Due date", "Split payment", "VAT", "Address", "City", "Country", "SWIFT"]
+    row = [*ACME, date(2027, 2, 1), True, 18.792682, "Waldweg 2", "Köln", "Germany", "COBADEFF"]
+    ((_row, payment),) = from_xlsx(workbook(header, row))
+    assert {*[*payment.values()][5:]} == {"2027-02-01", "18.79", "yes", "Waldweg 2", "Köln", "DE", "COBADEFF"}
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"), [("Due", "01/02/2027"), ("VAT", "23%"), ("NIP", "123"), ("Address", "Waldweg 2")]
+)
+def test_a_doubtful_optional_cell_refuses_the_file_by_its_name(heading, cell):
+    with pytest.raises(Refusal, match="cell C2"):
+        from_csv(f"Payee;Amount;{heading}", f"Acme;5;{cell}")

@@ -1,6 +1,7 @@
 """Small files that once took hours or gigabytes. Where one still would, the test runs into its time-out."""
 
 import zipfile
+from datetime import date
 from io import BytesIO
 
 import docx
@@ -10,7 +11,7 @@ from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from flows.payment.bank.statements import read_statement
-from flows.payment.rails.base import Rail
+from flows.payment.reading.batch import Rules as BatchRules
 from flows.payment.reading.batch import read_batch
 from flows.pseudonymize.document import pseudonymize
 from flows.pseudonymize.review import read_correction
@@ -65,7 +66,9 @@ def pdf(content, pages=1, form=b""):
 
 
 def batch(data, name="a.xlsx"):
-    return [row.payment["payee"] for row in read_batch(data, name, "EUR", {}, Rail.fit)]
+    return [
+        row.payment["payee"] for row in read_batch(data, name, BatchRules("EUR", date.min, {}, dict)).rows
+    ]
 
 
 def hidden(data, name, **rules):

@@ -8,8 +8,11 @@ from hypothesis import strategies as st
 
 from flows.payment.amounts import to_minor
 from flows.payment.names import exact_key
-from flows.payment.reading.request import answer, finish, looks_like_payment, next_question, parse, revise
+from flows.payment.reading.line_fields import Line
+from flows.payment.reading.payees import is_plain_name
+from flows.payment.reading.request import answer, choice, is_new_request, looks_like_payment, parse, revise
 from flows.text import Reader, Refusal
+from tests.invoices import KSEF_NUMBER
 
 DE, DE_SPACED = "DE89370400440532013000", "DE89 3704 0044 0532 0130 00"
 PL, NRB = "PL61109010140000071219812874", "61 1090 1014 0000 0712 1981 2874"
@@ -18,11 +21,19 @@ TODAY = date(2027, 1, 7)
 PAYMENT = {"amount": "1500.00", "currency": "EUR", "payee": "Acme GmbH", "account": DE, "title": "invoice 17"}
 
 
+def on_file(name):
+    return exact_key(name) in ON_FILE
+
+
+def lacking(draft):
+    return next((field for field in ("amount", "payee", "account") if field not in draft), None)
+
+
 def draft_of(line, *answers):
     """The draft after these answers, stored as JSON between them as in a real dialogue."""
-    draft = parse(line, "EUR", lambda name: exact_key(name) in ON_FILE)
+    draft = parse(line, "EUR", on_file)
     for text in answers:
-        draft = answer(json.loads(json.dumps(draft)), next_question(draft).field, text, "EUR")
+        draft = answer(json.loads(json.dumps(draft)), lacking(draft), text, "EUR")
     return draft
 
 
@@ -31,13 +42,12 @@ def summary(draft):
 
 
 def options(draft):
-    return [value for _label, value in next_question(draft).options]
+    return [value for _label, value in choice(draft).options]
 
 
 def test_a_whole_line_needs_no_question():
     draft = draft_of(f"1500 EUR Acme GmbH {DE_SPACED} invoice 17")
-    assert next_question(draft) is None
-    assert finish(draft) == PAYMENT
+    assert draft == PAYMENT
 
 
 @pytest.mark.parametrize(
@@ -82,6 +92,11 @@ def test_a_whole_line_needs_no_question():
         ("300 Beta for rent 2027-01-01 - 2027-01-31", "300.00|EUR|Beta||rent 2027-01-01 - 2027-01-31"),
         ("300 Beta for order 302-1234567-1234567", "300.00|EUR|Beta||order 302-1234567-1234567"),
         (f"Gamma {DE}", f"||Gamma|{DE}|"),
+        ("150 zł 50 gr Kot", "150.50|PLN|Kot||"),
+        ("12 euro 5 cents Gamma", "12.05|EUR|Gamma||"),
+        (f"9 Orlen SA {PL[2:]}", f"9.00|EUR|Orlen SA|{PL}|"),
+        (f"9 Gamma nr konta: {NRB} tytułem ulotki", f"9.00|EUR|Gamma|{PL}|ulotki"),
+        ("9 Gamma tytuł: ulotki", "9.00|EUR|Gamma||ulotki"),
     ],
 )
 def test_a_line_with_one_reading_is_split_without_doubt(line, meaning):
@@ -111,7 +126,7 @@ def test_a_line_with_several_readings_offers_each(line, outcomes):
 
 
 def test_options_show_amounts_in_the_readers_language():
-    labels = [label for label, _value in next_question(draft_of("1.500 Gamma")).options]
+    labels = [label for label, _value in choice(draft_of("1.500 Gamma")).options]
     assert [Reader().show(label) for label in labels] == ["1,500.00 EUR", "1.50 EUR"]
 
 
@@ -150,16 +165,6 @@ def test_a_bad_line_is_refused_with_its_reason(line, reason):
         draft_of(line)
 
 
-def test_a_bare_pay_asks_for_amount_payee_and_account():
-    answers = ["1500", "Acme GmbH", DE_SPACED]
-    assert [next_question(draft_of("", *answers[:count])).field for count in range(3)] == [
-        "amount",
-        "payee",
-        "account",
-    ]
-    assert finish(draft_of("", *answers)) == {**PAYMENT, "title": ""}
-
-
 @pytest.mark.parametrize(
     ("line", "answers", "meaning"),
     [
@@ -169,7 +174,7 @@ def test_a_bare_pay_asks_for_amount_payee_and_account():
         ("100 kr Gamma", ["200"], "||Gamma||"),
         ("100 200 Degrees", ["150"], "150.00|EUR|||"),
         ("100 200 Degrees", ["150", "200 degrees"], "150.00|EUR|200 Degrees||"),
-        ("", [f"15 Gamma {DE} ink"], f"15.00|EUR|Gamma|{DE}|ink"),
+        ("15 Gamma", [f"nr konta: {NRB}"], f"15.00|EUR|Gamma|{PL}|"),
         ("15", [f"Gamma {DE} ink"], f"15.00|EUR|Gamma|{DE}|ink"),
         ("15", ["Gamma for ink"], "15.00|EUR|Gamma||ink"),
         ("15 for ink", ["Books for Kids"], "15.00|EUR|Books for Kids||ink"),
@@ -187,13 +192,20 @@ def test_typed_answers_fill_in_only_what_they_say(line, answers, meaning):
 def test_a_refused_answer_leaves_the_draft_as_it_was(line, text):
     draft = draft_of(line)
     with pytest.raises(Refusal):
-        answer(draft, next_question(draft).field, text, "EUR")
+        answer(draft, lacking(draft), text, "EUR")
     assert draft == draft_of(line)
 
 
-def test_a_draft_in_doubt_cannot_be_finished():
-    with pytest.raises(Refusal, match="Which amount"):
-        finish(draft_of(f"1,234 Gamma {DE}"))
+@pytest.mark.parametrize(
+    ("field", "answers", "requests"),
+    [
+        ("payee", ["200 Degrees", "300 Spartans", "3M"], ["300 Acme GmbH", "20 zł Gamma", "5 Gamma for ink"]),
+        ("account", [DE, NRB, "12345678"], ["pay 5 Gamma", f"5 Gamma {DE}"]),
+        ("title", ["3 chairs", "2 desks for May"], ["300 Acme GmbH for toner"]),
+    ],
+)
+def test_a_whole_request_is_told_from_an_answer(field, answers, requests):
+    assert [text for text in answers + requests if is_new_request(text, field, on_file)] == requests
 
 
 @pytest.mark.parametrize(
@@ -270,9 +282,10 @@ def test_any_line_is_refused_or_ends_in_a_valid_payment(line):
     if draft is None:
         return
     for field, typed in [("amount", "5"), ("payee", "Gamma"), ("account", DE)]:
-        if (question := next_question(draft)) and question.field == field:
-            draft = answer(draft, field, options(draft)[-1] if question.options else typed, "EUR")
-    payment = finish(draft)
+        if lacking(draft) == field:
+            is_choice = choice(draft) and choice(draft).field == field
+            draft = answer(draft, field, options(draft)[-1] if is_choice else typed, "EUR")
+    payment = {"title": ""} | draft
     assert to_minor(payment["amount"], payment["currency"]) > 0
     assert revise(payment, {}, TODAY) == payment
 
@@ -286,3 +299,44 @@ def test_a_mistyped_iban_never_falls_back_to_the_account_on_file(place, typo, ti
     with suppress(Refusal):
         draft = draft_of(f"300 Acme GmbH {title}{DE_SPACED[:place]}{typo}{DE_SPACED[place + 1 :]}")
         assert draft.get("account") == DE
+
+
+@pytest.mark.parametrize(
+    ("line", "rest", "fields", "is_guess"),
+    [
+        ("9 Beta for ink on 2027-02-01", "9 Beta for ink", {"due": "2027-02-01"}, False),
+        ("9 Beta, termin płatności: 1.02.2027 r., za tusz", "9 Beta za tusz", {"due": "2027-02-01"}, False),
+        ("9 Beta due 1 Feb 2027 for ink", "9 Beta for ink", {"due": "2027-02-01"}, False),
+        ("9 Beta on 01/02/2027", "9 Beta", {"due": "01/02/2027"}, False),
+        ("9 Beta on 2026-02-01", "9 Beta", {"due": "2026-02-01"}, True),
+        ("9 Beta jutro", "9 Beta", {"due": "2027-01-08"}, True),
+        ("9 Beta for lunch on Friday", None, {"due": "2027-01-08"}, True),
+        ("9 Beta for dinner on 2027-01-05", None, {"due": "2027-01-05"}, False),
+        ("now", "", {"due": "2027-01-07"}, False),
+        ("9 Beta FV 3 z dnia 4.02.2027", None, {}, False),
+        ("9 Beta for work on 3 sites, order #A17, split bill, VAT 23%", None, {}, False),
+        ("#Payroll 9 Beta", "9 Beta", {"category": "payroll"}, False),
+        ("9 Beta #payrol", "9 Beta", {"category": "payrol"}, False),
+        ("9 Beta FV 7 MPP VAT 1 230,00 zł", "9 Beta FV 7", {"split": "yes", "vat": "1 230,00 zł"}, False),
+        ("9 Beta Faktura VAT 17 MPP 2,30", "9 Beta Faktura VAT 17", {"split": "yes", "vat": "2,30"}, False),
+        ("9 Beta split, VAT 2 for ink", "9 Beta for ink", {"split": "yes", "vat": "2"}, False),
+        ("9 Beta (NIP 526-587-76-35) FV 7", "9 Beta FV 7", {"tax_id": "PL5265877635"}, False),
+        (f"9 Beta za FV 7 nr KSeF: {KSEF_NUMBER}", "9 Beta za FV 7", {"ksef": KSEF_NUMBER}, False),
+        (f"9 Swift Couriers BIC COBADEFF {DE}", f"9 Swift Couriers {DE}", {"bic": "COBADEFF"}, False),
+    ],
+)
+def test_optional_fields_are_cut_out_of_a_line(line, rest, fields, is_guess):
+    cut = Line(line, TODAY, ["payroll"])
+    assert (cut.rest, cut.fields, cut.is_guess) == (line if rest is None else rest, fields, is_guess)
+
+
+@pytest.mark.parametrize("end", ["on 2027-02-30", "on 2072-02-01", "NIP 5265877636", KSEF_NUMBER[:-1] + "0"])
+def test_a_mistyped_field_never_ends_up_in_the_title(end):
+    with pytest.raises(Refusal):
+        Line(f"9 Beta for ink {end}", TODAY)
+
+
+def test_a_plain_name_is_told_by_its_shape():
+    plain = ["Acme", "Jan van Dijk", "Lipa sp. z o.o.", "adidas AG", "mBank", "Studio 54", "A GmbH & Co. KG"]
+    others = ["net Acme GmbH", "Acme GmbH new", "Acme GmbH Berlin", "firmy Lipa", "brutto", "50 Kot"]
+    assert [name for name in plain + others if is_plain_name(name)] == plain

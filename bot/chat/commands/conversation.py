@@ -54,9 +54,6 @@ def plain_message(tx: Tx, turn: Turn) -> Text | None:
         return request(tx)
     if is_text and (places := placing.of_cards(tx, turn.sender_id)):
         return placing.ask(tx, turn, places)
-    if attachment_of(message):
-        *others, last = (plain(f"/{name}") for name, one in turn.routes.commands.items() if one.takes_files)
-        return _("To use that file, reply to it with {these} or {that}.", these=join(others, ", "), that=last)
     return _("I didn't understand that. {help} shows what I can do.", help=plain("/help"))
 
 

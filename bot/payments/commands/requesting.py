@@ -1,192 +1,148 @@
-"""/pay: in one line, as a dialogue, with an invoice, or as a batch."""
+"""/pay: with an invoice, in one line, or as a batch."""
 
 import asyncio
-import re
+from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import PurePath
-from typing import NotRequired, TypedDict
 
 from telegram import Document, Message
 
-from bot.chat import drafts
-from bot.chat.turn import Effect, Turn, attachment_of, number
-from bot.engine import threads
-from bot.engine.core import Request, Tx
-from bot.engine.decisions import TOO_OLD
-from bot.payments import register
-from bot.payments.flow import NAME, request_for
+from bot.chat import albums, drafts
+from bot.chat.downloads import DOWNLOAD_LIMIT, download
+from bot.chat.turn import Effect, Turn, attachment_of
+from bot.engine.core import Tx
+from bot.payments import categories, completing, invoice_requests, register
+from bot.payments.commands import dialogue
+from bot.payments.drafting import Pending
 from bot.payments.setup import rail_for
-from bot.store import tables
-from bot.store.shapes import Button, Origin
-from bot.store.vault import Vault
-from flows.payment import card
-from flows.payment.accounts import spaced
 from flows.payment.currencies import currencies_meant
-from flows.payment.payment import Payment
 from flows.payment.reading import request
-from flows.payment.reading.batch import read_batch
-from flows.text import Refusal, Text, _, bold, join
+from flows.payment.reading.batch import Rules, read_batch
+from flows.payment.reading.dates import due_date
+from flows.payment.reading.invoices.stated import File, Read
+from flows.payment.reading.line_fields import Line
+from flows.text import Refusal, Text, _, calendar_day, join, plain
 
-GIVING_UP = re.compile(r"(cancel|stop|never ?mind|anuluj|rezygnuję)\W*", re.IGNORECASE)
-INVOICE_SUFFIXES = (".pdf", ".jpg", ".jpeg", ".png", ".webp", ".heic", ".gif", ".tif", ".tiff")
-
-
-class Pending(TypedDict):
-    origin: Origin
-    must_confirm: bool
-    unread_caption: NotRequired[bool]
-    draft: NotRequired[request.Draft]
-    invoice: NotRequired[dict[str, str]]
-    rows: NotRequired[list[tuple[int, Payment]]]  # once it is complete
+INVOICE_SUFFIXES = (".pdf", ".xml", ".jpg", ".jpeg", ".png", ".webp", ".heic", ".gif", ".tif", ".tiff")
+INVOICE_TYPES = ("image/", "application/pdf", "application/xml", "text/xml")
+MAX_ALBUM_MB = 50
+COLUMNS_NAMED = 10
 
 
 async def pay(turn: Turn) -> Effect:
     pending: Pending = {"origin": turn.origin, "must_confirm": turn.forwarded}
-    if (message := turn.with_file) and message.document and not _is_invoice(message, turn.args):
-        pending["must_confirm"] |= message is not turn.message or bool(message.forward_origin)
-        return await _batch(turn, message.document, pending)
-    if message and (invoice := attachment_of(message)):
-        pending["invoice"] = invoice
-    return lambda tx: begin(tx, turn, turn.args, pending)
-
-
-def _is_invoice(message: Message, caption: str) -> bool:
-    assert message.document
-    suffix, kind = PurePath(message.document.file_name or "").suffix.lower(), message.document.mime_type or ""
-    names_a_payment = caption and request.looks_like_payment(f"pay {caption}")
-    return (
-        suffix in INVOICE_SUFFIXES or kind.startswith(("image/", "application/pdf")) or bool(names_a_payment)
-    )
-
-
-async def _batch(turn: Turn, document: Document, pending: Pending) -> Effect:
-    engine, settings = turn.engine, turn.engine.settings
-    data, on_file = await turn.download(document), await engine.read(register.accounts_on_file)
-    named = currencies_meant(turn.args, settings.default_currency)
-    if turn.args and len(named) != 1:  # such as "only the first row", which can't be followed
-        pending["must_confirm"] = pending["unread_caption"] = True
-    rules = (
-        named[0] if len(named) == 1 else settings.default_currency,
-        on_file,
-        rail_for(settings, engine.config).fit,
-    )
-    rows = await engine.processes.run(
-        read_batch, data, document.file_name or "", *rules, sender_id=turn.sender_id
-    )
-    pending["rows"] = [(row, payment) for row, payment in rows]
-    if pending["must_confirm"]:
-        return lambda tx: _ask_to_confirm(tx, turn, pending)
-    ready = await asyncio.to_thread(_request, engine.database.vault, pending)
-    return lambda tx: _start(tx, turn, pending, ready)
-
-
-def _request(vault: Vault, pending: Pending) -> Request:
-    return request_for(vault, dict(pending["rows"]), pending.get("invoice"))
-
-
-def _start(tx: Tx, turn: Turn, pending: Pending, ready: Request) -> None:
-    threads.start(tx, tx.flows[NAME], turn.sender_id, pending["origin"], ready)
+    if not (messages := await albums.files_of(turn)):
+        return lambda tx: dialogue.begin(tx, turn, turn.args, pending)
+    if all(not message.document or _is_invoice(message.document, turn.args) for message in messages):
+        return await _invoices(turn, messages, pending)
+    message, *others = messages
+    if others or not message.document:
+        raise Refusal(_("Send a CSV or XLSX file of payments by itself, not in an album."))
+    pending["must_confirm"] |= message is not turn.message or bool(message.forward_origin)
+    return await _batch(turn, message.document, pending)
 
 
 def without_the_slash(turn: Turn) -> Effect | None:
     if not (turn.message.text and (line := request.looks_like_payment(turn.args))):
         return None
-    return lambda tx: begin(tx, turn, line, {"origin": turn.origin, "must_confirm": True})
+    return lambda tx: dialogue.begin(tx, turn, line, {"origin": turn.origin, "must_confirm": True})
 
 
-def typed(tx: Tx, turn: Turn, pending: Pending) -> Text | None:
-    if GIVING_UP.fullmatch(turn.args):
-        return _("All right, I've dropped that.")
-    pending["must_confirm"] |= turn.forwarded
-    answered(tx, turn, pending, turn.args)
-    return None
+def _is_invoice(document: Document, caption: str) -> bool:
+    suffix, kind = PurePath(document.file_name or "").suffix.lower(), document.mime_type or ""
+    names_a_payment = caption and request.looks_like_payment(f"pay {caption}")
+    return suffix in INVOICE_SUFFIXES or kind.startswith(INVOICE_TYPES) or bool(names_a_payment)
 
 
-def begin(tx: Tx, turn: Turn, line: str, pending: Pending) -> Text | None:
-    drafts.stop_listening(tx, turn.sender_id)
-    currency = tx.settings.default_currency
-    try:
-        _go_on(
-            tx,
-            turn,
-            pending,
-            request.parse(line, currency, lambda name: bool(register.named(tx, name))),
-        )
-    except Refusal as refusal:
-        return refusal.text  # raised, it would bring the earlier dialogue back, to take the correction
-    return None
-
-
-def _go_on(tx: Tx, turn: Turn, pending: Pending, draft: request.Draft) -> None:
-    ask = request.next_question(draft)
+async def _invoices(turn: Turn, messages: Sequence[Message], pending: Pending) -> Effect:
+    sources = [message.document or message.photo[-1] for message in messages]
+    if sum(source.file_size or 0 for source in sources) > MAX_ALBUM_MB << 20 and len(sources) > 1:
+        raise Refusal(_("These files are over {limit} MB together. Send smaller ones.", limit=MAX_ALBUM_MB))
     if (
-        ask
-        and ask.field == "account"
-        and (payee := register.payee_named(tx, draft["payee"], draft["currency"]))
+        len(sources) == 1
+        and (sources[0].file_size or 0) > DOWNLOAD_LIMIT
+        and (big := attachment_of(messages[0]))
     ):
-        draft = request.answer(draft, "account", payee.account, tx.settings.default_currency)
-        ask = request.next_question(draft)
-    if not ask:
-        return _submit(
-            tx, turn, {**pending, "rows": [(0, rail_for(tx.settings, tx.config).fit(request.finish(draft)))]}
+        pending["invoice"] = big
+        pending["notes"] = [
+            _("That file is too big for me to read or keep. The approvers will still get it.")
+        ]
+        return lambda tx: dialogue.begin(tx, turn, turn.args, pending)
+    contents = await asyncio.gather(*(download(turn.bot, source) for source in sources))
+    names = [getattr(source, "file_name", None) or f"page-{n}.jpg" for n, source in enumerate(sources, 1)]
+    files = [*{data: File(name, data) for name, data in zip(names, contents, strict=True)}.values()]
+    found = await invoice_requests.read(turn.engine, files, turn.sender_id)
+    digests = await asyncio.to_thread(lambda: [file.digest for file in files])
+    if len(messages) == 1 and messages[0].media_group_id:
+        pending["notes"] = [
+            _("I have only this file of its album. If others belong to it, send them all to me here.")
+        ]
+
+    def begin(tx: Tx, read: Read, own: Pending) -> Text | None:
+        own["file_ids"] = invoice_requests.save(tx, files, read, turn.sender_id, 2 * drafts.LIFE_S)
+        own["digests"] = [digests[place] for place in read.places]
+        if read.stated:
+            own["stated"] = read.stated
+        else:
+            attached = _("I'll attach it for the approvers as it is.")
+            own["notes"] = [*own.get("notes", ()), join([read.problem, attached], " ")]
+        return dialogue.begin(tx, turn, turn.args, own)
+
+    def begin_each(tx: Tx) -> Text | None:
+        albums.remember(tx, turn)
+        if len(found) > 1:
+            _refuse_caption_about_one(tx, turn.args)
+            turn.reply(tx, _("These are different invoices, so each is a request of its own."))
+        return next(filter(None, (begin(tx, read, deepcopy(pending)) for read in found)), None)
+
+    return begin_each
+
+
+def _refuse_caption_about_one(tx: Tx, caption: str) -> None:
+    line = Line(caption, completing.today(tx), tx.config.payment.categories)
+    if line.rest or line.fields.keys() - {"category", "due"}:
+        raise Refusal(
+            _(
+                "These are different invoices, and I can't tell which the caption is about. "
+                "Send each by itself, or all with just {pay}.",
+                pay=plain("/pay"),
+            )
         )
-    token = drafts.save(tx, turn.sender_id, "pay", {**pending, "draft": draft}, listening=True)
-    options: list[list[Button]] = [
-        [{"label": label, "action": f"pick:{token}:{i}"}] for i, (label, _v) in enumerate(ask.options)
-    ]
-    return turn.reply(tx, ask.text, buttons=[*options, [drafts.drop_button(token)]])
 
 
-def answered(tx: Tx, turn: Turn, pending: Pending, words: str) -> None:
-    ask = request.next_question(pending["draft"])
-    assert ask
-    _go_on(
-        tx, turn, pending, request.answer(pending["draft"], ask.field, words, tx.settings.default_currency)
+async def _batch(turn: Turn, document: Document, pending: Pending) -> Effect:
+    engine, notes = turn.engine, pending.setdefault("notes", [])
+
+    def rules_for(tx: Tx) -> Rules:
+        today, usual = completing.today(tx), tx.settings.default_currency
+        caption = Line(turn.args, today, tx.config.payment.categories)
+        if category := caption.fields.get("category"):
+            categories.require(tx, turn.sender_id, category)
+        named = currencies_meant(caption.rest, usual)
+        # Such as "only the first row", which can't be followed.
+        if (caption.rest and len(named) != 1) or caption.fields.keys() - {"category", "due"}:
+            notes.append(_("I go by the file alone, not by its caption."))
+        due = due_date(caption.fields["due"], today) if "due" in caption.fields else None
+        if due and (caption.is_guess or notes):
+            notes.append(
+                _("Rows with no date of their own go out on {day}.", day=calendar_day(str(max(due, today))))
+            )
+        fit = completing.for_rows(tx, category, rail_for(tx.settings, tx.config).fit)
+        on_file = register.accounts_on_file(tx, category)
+        return Rules(named[0] if len(named) == 1 else usual, today, on_file, fit, due)
+
+    rules, data = await engine.read(rules_for), await turn.download(document)
+    batch = await engine.processes.run(
+        read_batch, data, document.file_name or "", rules, sender_id=turn.sender_id
     )
-
-
-def pick(tx: Tx, turn: Turn) -> None:
-    token, _colon, index = turn.args.partition(":")
-    pending: Pending = drafts.take(tx, turn.sender_id, token, "pay")
-    ask = request.next_question(pending["draft"])
-    if not ask or number(index) not in range(len(ask.options)):
-        raise Refusal(TOO_OLD)
-    label, value = ask.options[int(index)]
-    turn.redraw(tx, join([ask.text, bold(label)]))
-    answered(tx, turn, pending, value)
-
-
-def _described(rows: list[tuple[int, Payment]]) -> Text:
-    if rows[0][0]:
-        return bold(card.title(dict(rows)))
-    payment = rows[0][1]
-    account = _("Account: {account}", account=spaced(payment["account"]))
-    return join([bold(card.payment_title(payment)), account, *card.purpose(payment)])
-
-
-def _submit(tx: Tx, turn: Turn, pending: Pending) -> None:
-    if pending["must_confirm"]:
-        return _ask_to_confirm(tx, turn, pending)
-    return _start(tx, turn, pending, _request(tx.vault, pending))
-
-
-def _ask_to_confirm(tx: Tx, turn: Turn, pending: Pending) -> None:
-    token = drafts.save(tx, turn.sender_id, "payment", pending)
-    unread = _("I go by the file alone, not by its caption.") if "unread_caption" in pending else None
-    text = join([_("Shall I request this?"), _described(pending["rows"]), unread])
-    turn.reply(tx, text, buttons=drafts.confirm_buttons("pay", token))
-
-
-async def confirm(turn: Turn) -> Effect:
-    def prepare(tx: Tx) -> Request:
-        if not (draft := tx.get(tables.drafts, token=turn.args, person_id=turn.sender_id, kind="payment")):
-            raise Refusal(TOO_OLD)
-        return _request(tx.vault, draft.data)
-
-    def start(tx: Tx) -> Text:
-        pending: Pending = drafts.take(tx, turn.sender_id, turn.args, "payment")
-        turn.redraw(tx, _described(pending["rows"]))
-        _start(tx, turn, pending, prepared)
-        return _("Requested")
-
-    prepared = await turn.engine.read(prepare)  # it may be a large batch
-    return start
+    pending["rows"] = [(row, payment) for row, payment in batch.rows]
+    if batch.unused:
+        more = len(batch.unused[COLUMNS_NAMED:])
+        names = join(
+            [*batch.unused[:COLUMNS_NAMED], _("and {count} more", count=more) if more else None], ", "
+        )
+        notes.append(_("I don't use these columns: {names}.", names=names))
+    if pending["must_confirm"] or notes:
+        return lambda tx: dialogue.ask_to_confirm(tx, turn, pending)
+    ready = await asyncio.to_thread(dialogue.request_of, engine.database.vault, pending)
+    return lambda tx: dialogue.start(tx, turn, pending, ready)

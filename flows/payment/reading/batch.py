@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from datetime import date
 from decimal import Decimal
 from typing import NamedTuple
 
@@ -10,9 +11,10 @@ from flows.payment.amounts import Amount, currencies_of, is_currency, only_readi
 from flows.payment.bank.fitting import Unfit
 from flows.payment.currencies import DECIMALS, currencies_named
 from flows.payment.names import clean, exact_key, excerpt, without_accents
-from flows.payment.payment import Payment, totals
+from flows.payment.payment import ADDRESS, SUMS, Payment, totals
 from flows.payment.reading import cell_values
 from flows.payment.reading.columns import Header, find_header
+from flows.payment.reading.fields import OPTIONAL, BadField, address_parts, with_fields
 from flows.payment.reading.tables import MAX_ROWS, Cell, Sheet, cell_name, read_sheets, too_many_rows
 from flows.text import Refusal, Text, _, join, money
 
@@ -28,18 +30,22 @@ class Row(NamedTuple):
     payment: Payment
 
 
-def read_batch(
-    data: bytes,
-    name: str,
-    default_currency: str,
-    on_file: Mapping[tuple[str, str], str],
-    fit: Callable[[Payment], Payment],
-) -> list[Row]:
-    """`on_file` has the accounts for empty cells, by `exact_key` and currency. `fit` is the rail's."""
+class Batch(NamedTuple):
+    rows: list[Row]
+    unused: list[str]  # the columns that hold something, and weren't read
+
+
+class Rules(NamedTuple):
+    default_currency: str
+    today: date
+    on_file: Mapping[tuple[str, str], str]  # the accounts for empty cells, by `exact_key` and currency
+    fit: Callable[[Payment], Payment]  # the rail's
+    due: date | None = None  # of the rows that have none
+
+
+def read_batch(data: bytes, name: str, rules: Rules) -> Batch:
     tables = [
-        _Table(sheet, header, default_currency)
-        for sheet in read_sheets(data, name)
-        if (header := find_header(sheet))
+        _Table(sheet, header, rules) for sheet in read_sheets(data, name) if (header := find_header(sheet))
     ]
     if not tables:
         raise Refusal(
@@ -51,21 +57,24 @@ def read_batch(
         raise Refusal(_("Several sheets hold payments: {names}. Send a file with just one.", names=names))
     if not tables or not (rows := tables[0].payments()):
         raise Refusal(_("There are no payments below the header. Add a row for each."))
-    return [tables[0].completed(row, on_file, fit) for row in rows]
+    return Batch([tables[0].completed(row) for row in rows], tables[0].unused())
 
 
 class _Table:
     """The rows below a header."""
 
-    def __init__(self, sheet: Sheet, header: Header, default_currency: str) -> None:
-        self.sheet, self.header, self.default_currency = sheet, header, default_currency
+    def __init__(self, sheet: Sheet, header: Header, rules: Rules) -> None:
+        self.sheet, self.header, self.rules = sheet, header, rules
+        self.default_currency = rules.default_currency
         self.headings = sheet.rows[header.row]
         # Templates come with numbered rows and currencies filled in. Printouts repeat the header.
         self.rows = [
             row
             for row, cells in sheet.rows.items()
             if row > header.row
-            and any(self.cell(row, field).filled for field in ("amount", "payee", "account", "title"))
+            and any(
+                self.cell(row, field).filled for field in ("amount", "payee", "account", "title", "invoice")
+            )
             and [cell.text for cell in cells] != [cell.text for cell in self.headings]
         ]
         amounts = (self.cell(row, "amount") for row in self.rows)
@@ -111,22 +120,48 @@ class _Table:
             amount=amount.amount, currency=amount.currency, payee=payee, account=account, title=title
         )
 
-    def completed(
-        self, row: Row, on_file: Mapping[tuple[str, str], str], fit: Callable[[Payment], Payment]
-    ) -> Row:
+    def completed(self, row: Row) -> Row:
         (number, payment), columns = row, self.header.columns
+        place = exact_key(payment["payee"]), payment["currency"]
         try:
-            payment["account"] = (
-                payment["account"] or on_file[exact_key(payment["payee"]), payment["currency"]]
-            )
-            return Row(number, fit(payment))
+            payment["account"] = payment["account"] or self.rules.on_file[place]
         except KeyError:
             problem = _(
                 "I have no account on file for {payee}. Add it in the Account column.", payee=payment["payee"]
             )
             raise _at(number, columns.get("account", columns["payee"]), problem) from None
-        except Unfit as unfit:
-            raise _at(number, columns.get(unfit.field, columns["payee"]), unfit.text) from None
+        try:
+            payment = with_fields(payment, self.optional_fields(number), self.rules.today)
+            payment["title"] = payment["title"] or payment.get("invoice", "")
+            return Row(number, self.rules.fit(payment))
+        except (BadField, Unfit) as bad:
+            field = "address" if bad.field in ADDRESS and bad.field not in columns else bad.field
+            raise _at(number, columns.get(field, columns["payee"]), bad.text) from None
+
+    def optional_fields(self, row: int) -> dict[str, str]:
+        columns = self.header.columns
+        typed = {
+            name: self.read(row, name, cell_values.sum_text if name in SUMS else cell_values.exact_text)
+            for name in (*OPTIONAL, "address")
+            if name in columns
+        }
+        address = typed.pop("address", "")
+        if address and not typed.get("town"):
+            typed = {**self.read(row, "address", lambda cell: address_parts(cell.text)), **_filled(typed)}
+        elif address:  # beside a column for the town, it is the street
+            typed["street"] = typed.get("street") or address
+        return ({"due": str(self.rules.due)} if self.rules.due else {}) | _filled(typed)
+
+    def unused(self) -> list[str]:
+        """A column that only numbers the rows says nothing."""
+        found = []
+        for column in range(max(len(self.sheet.rows[row]) for row in self.rows)):
+            if column not in self.header.columns.values():
+                texts = [text for row in self.rows if (text := _cell_at(self.sheet.rows[row], column).text)]
+                if any(text.removesuffix(".") != str(count) for count, text in enumerate(texts, 1)):
+                    heading = _cell_at(self.headings, column).text
+                    found.append(excerpt(heading) or cell_name(column, self.header.row))
+        return found
 
     def amount(self, row: int, usual_currency: str) -> Amount:
         return self.read(row, "amount", lambda cell: self.read_amount(cell, self.units(row), usual_currency))
@@ -169,7 +204,9 @@ class _Table:
         if any(cell.filled and not _is_total_label(cell.text) for cell in (payee, account)):
             return False
         labelled = any(_is_total_label(cell.text) for cell in self.sheet.rows[row])
-        return labelled or (row == self.rows[-1] and not self.cell(row, "title").text)
+        return labelled or (
+            row == self.rows[-1] and not (self.cell(row, "title").text or self.cell(row, "invoice").text)
+        )
 
     def check_total(self, row: int, previous_total: int, found: list[Row]) -> None:
         """A total may cover the file, the rows above it, or those since the last total."""
@@ -223,8 +260,7 @@ class _Table:
             )
 
     def cell(self, row: int, field: str) -> Cell:
-        cells, column = self.sheet.rows[row], self.header.columns.get(field)
-        return cells[column] if column is not None and column < len(cells) else Cell()
+        return _cell_at(self.sheet.rows[row], self.header.columns.get(field))
 
     def read[T](self, row: int, field: str, understand: Callable[[Cell], T]) -> T:
         cell = self.cell(row, field)
@@ -233,6 +269,14 @@ class _Table:
             return understand(cell)
         except Refusal as refusal:
             raise _at(row, self.header.columns[field], refusal.text) from None
+
+
+def _cell_at(cells: list[Cell], column: int | None) -> Cell:
+    return cells[column] if column is not None and column < len(cells) else Cell()
+
+
+def _filled(typed: dict[str, str]) -> dict[str, str]:
+    return {name: text for name, text in typed.items() if text}
 
 
 def _at(row: int, column: int, problem: Text) -> Refusal:

@@ -1,7 +1,7 @@
 """What one cell of a batch file means, and the ways in which spreadsheets spoil it."""
 
 import re
-from decimal import Decimal
+from decimal import ROUND_HALF_UP, Decimal
 from functools import lru_cache
 
 from flows.payment.accounts import parse_account
@@ -46,6 +46,16 @@ def amount(cell: Cell) -> Written:
     if abs(number - round(number, 3)) < _FLOAT_NOISE:
         number = round(number, 3).normalize()
     return Written("", {".": Decimal(f"{number:f}")}, ())
+
+
+def sum_text(cell: Cell) -> str:
+    """A net or VAT amount. A formula leaves fractions of a cent, which the sheet shows rounded."""
+    if cell.number is None:
+        return cell.text
+    if "%" in cell.number_format or not abs(cell.number) < _FIRST_ROUNDED_NUMBER:
+        raise unreadable(cell.text)
+    is_whole = cell.number == cell.number.to_integral_value() and ".00" not in cell.number_format
+    return cell.text if is_whole else f"{cell.number.quantize(Decimal('0.01'), ROUND_HALF_UP)}"
 
 
 def account(cell: Cell) -> str:

@@ -31,9 +31,29 @@ _HEADINGS = {
     "title": [
         "(payment|transfer)?title|tytul(em|przelewu|platnosci)?",
         "(payment)?ref(erence)?|remittance(information|info)?",
-        "invoice(number|no)?|faktura|(nr|numer)faktury",
         "description|purpose|details|memo|for|opis|za",
     ],
+    "invoice": [
+        "(invoice|inv)(number|no|nr)?|faktura|(nr|numer)faktury",
+        "document(number|no)?|(nr|numer)dokumentu",
+    ],
+    "due": [
+        "(payment|execution)date|payon|data(platnosci|przelewu|realizacji)",
+        "due(date|on)?|datedue|paymentdue|payby|termin(platnosci|zaplaty)?",
+    ],
+    "split": ["mpp|split(payment)?|podzielonaplatnosc|mechanizmpodzielonejplatnosci"],
+    "net": ["net(amount)?|amountnet|(kwota|wartosc)?netto"],
+    "vat": ["(vat|tax)amount|(kwota|wartosc|podatek)vat", "vat"],
+    "tax_id": [
+        "nip(odbiorcy|kontrahenta|dostawcy|sprzedawcy)?|taxid|(vat|tax)(id|number|no)|(nr|numer)(vat|nip)"
+    ],
+    "ksef": ["(nr|numer)?ksef(number|no|id)?"],
+    "address": ["(payee|beneficiary|recipient)?address|adres(odbiorcy|kontrahenta)?"],
+    "street": ["street|ulica"],
+    "postcode": ["post(al)?code|zip(code)?|kodpocztowy"],
+    "town": ["town|city|miasto|miejscowosc"],
+    "country": ["country(code)?|kraj|kodkraju"],
+    "bic": ["(kod)?(bic|swift|bicswift|swiftbic)(code)?"],
 }
 
 

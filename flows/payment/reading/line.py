@@ -212,3 +212,10 @@ def _refuse_stray_currency(details: Reading, default_currency: str, known: Known
             raise Refusal(
                 _("Put the currency right after the amount, like /pay 1500 {word} Acme.", word=excerpt(word))
             )
+
+
+def has_loose_words(text: str, reading: Reading) -> bool:
+    """Whether words between the name and the account became the title, though nothing marks them as one."""
+    before, account, after = split_at_account(text)
+    is_marked = FOR.search(before) or INVOICE.search(before) or "\n" in before
+    return bool(account and "title" in reading and not after and not is_marked)

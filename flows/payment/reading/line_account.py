@@ -9,11 +9,14 @@ from flows.payment.names import excerpt
 from flows.text import Refusal, _
 
 EDGES = " \t\r\n\xa0,;:-–—"
-FOR = re.compile(r"(?<!\S)(?:for|za)(?::|(?!\S))", re.IGNORECASE)
+FOR = re.compile(r"(?<!\S)(?:(?:for|za|tytu[łl]em)(?::|(?!\S))|(?:title|tytu[łl]):)", re.IGNORECASE)
 
 _MAX_LINE_LENGTH = 1000
-_ACCOUNT_LABEL = re.compile(r"(?:(?<!\S)(?:to|na|konto|rachunek|account|(?i:iban|konto:))[\s:]*)+$")
-_ACCOUNT_START = re.compile(r"(?<!\w)(?:(?P<other>account:)|(?P<country>[a-z]{2})[ -]?\d ?\d|\d)", re.I)
+_ACCOUNT_LABEL = re.compile(
+    r"(?:(?<!\S)(?:to|na|konto|rachunek|account|(?i:iban|konto:|n(?:ume)?r (?:konta|rachunku)))[\s:]*)+$"
+)
+# It only looks ahead, since the "SA 88" in "Orlen SA 88 1140…" must not hide the account that starts at 88.
+_ACCOUNT_START = re.compile(r"(?<!\w)(?=(?P<other>account:)|[a-z]{2}[ -]?\d ?\d|\d)", re.IGNORECASE)
 _OTHER_ACCOUNT = re.compile(r'account:\s*(?:["“„][^"“”\n]*["“”]|[^\s,;]*)', re.IGNORECASE)
 # Shaped like an IBAN, but belongs in a title.
 _CREDITOR_REFERENCE = re.compile(r"\bRF\d\d(?: ?\d)+", re.IGNORECASE)
@@ -64,7 +67,7 @@ def _find_account(text: str) -> tuple[int, int] | None:
         at = start.start()
         if start["other"]:
             # "account: DE89 3704 …" is just a label before an IBAN.
-            labelled = text[start.end() :].lstrip()
+            labelled = text[start.end("other") :].lstrip()
             if (iban := _find_iban(labelled)) is not None:
                 return at, len(text) - len(labelled) + iban
             if not _starts_like_an_iban(labelled) and (other := _OTHER_ACCOUNT.match(text, at)):

@@ -50,39 +50,53 @@ def parse(text: str, default_currency: str, known: Known) -> Draft:
     return _draft(*read_line(text, default_currency, known))
 
 
-def next_question(draft: Draft) -> Ask | None:
-    if "amount" not in draft:
-        if amounts := _amounts(draft):
-            return Ask(
-                "amount",
-                _("Which amount do you mean? Choose it, or type it again."),
-                [(money(*amount), beyond_doubt(amount)) for amount in amounts],
-            )
-        return Ask("amount", _("How much? For example 1500 or 1500.50 EUR."), [])
-    if "payee" not in draft:
-        payees = dict.fromkeys(reading["payee"] for reading in _readings(draft) if "payee" in reading)
+def choice(draft: Draft) -> Ask | None:
+    """The question that tells its readings apart, if it has several."""
+    if "amount" not in draft and (amounts := _amounts(draft)):
+        return Ask(
+            "amount",
+            _("Which amount do you mean? Choose it, or type it again."),
+            [(money(*amount), beyond_doubt(amount)) for amount in amounts],
+        )
+    payees = dict.fromkeys(reading["payee"] for reading in _readings(draft) if "payee" in reading)
+    if "payee" not in draft and payees:
         return Ask("payee", _("Who is the payee?"), [(payee, payee) for payee in payees])
-    if "account" not in draft:
-        return Ask("account", _("What is the account of {payee}? Send the IBAN.", payee=draft["payee"]), [])
     return None
 
 
-def answer(draft: Draft, field: str, text: str, default_currency: str) -> Draft:
+def answer(
+    draft: Draft, field: str, text: str, default_currency: str, known: Known = lambda name: False
+) -> Draft:
     """A new draft with the answer in it. After a refusal the old one still holds."""
     match field:
         case "amount":
             return _with_amount(draft, text, default_currency)
         case "payee":
-            return _with_payee(draft, text)
+            return _with_payee(draft, text, known)
         case "account":
             return _with_account(draft, text)
+        case "title":
+            return _with(draft, Reading(title=clean(" ".join(text.splitlines()), "title")))
     raise ValueError(f"nothing is asked about {field}")
 
 
-def finish(draft: Draft) -> Payment:
-    if question := next_question(draft):
-        raise Refusal(question.text)
-    return cast(Payment, {"title": ""} | {name: value for name, value in draft.items() if name in LABELS})
+def is_new_request(text: str, field: str, known: Known) -> bool:
+    """Whether what was sent in answer to a question is a whole request instead."""
+    if known(text):
+        return False
+    if looks_like_payment(text):
+        return True
+    try:
+        found = _readings(parse(text, "EUR", known))
+    except Refusal:
+        return False
+    if "amount" not in found[0] or "payee" not in found[0]:
+        return False
+    # "3 chairs" is a title, and "200 Degrees" a name.
+    has_currency = any(map(currencies_named, re.findall(r"[^\d\s.,]+", " ".join(text.split()[:2]))))
+    return known(found[0]["payee"]) or (
+        field != "title" and ("title" in found[0] or (field != "amount" and has_currency))
+    )
 
 
 def from_fields(typed: Mapping[str, str], default_currency: str, today: date) -> Payment:
@@ -155,11 +169,6 @@ def looks_like_payment(text: str) -> str | None:
 
 
 def _with_amount(draft: Draft, text: str, default_currency: str) -> Draft:
-    if not draft and not take_apart(text):
-        # Asked only how much, someone may well send the whole line.
-        whole_line = parse(text, default_currency, lambda name: False)
-        if _amounts(whole_line):
-            return whole_line
     earlier = _readings(draft)
     if in_currency := [each for each in earlier if (each.get("currency"),) == currencies_named(text.strip())]:
         return _draft(in_currency, amount_in_doubt=len(in_currency) == len(earlier))
@@ -177,7 +186,7 @@ def _with_amount(draft: Draft, text: str, default_currency: str) -> Draft:
     return _draft(found, any(in_doubt for _amounts, in_doubt in results))
 
 
-def _with_payee(draft: Draft, text: str) -> Draft:
+def _with_payee(draft: Draft, text: str, known: Known) -> Draft:
     earlier = _readings(draft)
     if chosen := [
         each for each in earlier if "payee" in each and exact_key(each["payee"]) == exact_key(text)
@@ -185,9 +194,9 @@ def _with_payee(draft: Draft, text: str) -> Draft:
         return _draft(chosen[:1])
     split = split_at_account(text)
     certain = _certain(earlier)
-    if "title" in certain and not split.account:
+    if not split.account and ("title" in certain or known(text)):
         return _draft([{**certain, "payee": clean(text, "payee")}])
-    return _draft([{**certain, **details} for details in read_details(split, lambda name: False)])
+    return _draft([{**certain, **details} for details in read_details(split, known)])
 
 
 def _with_account(draft: Draft, text: str) -> Draft:
@@ -195,10 +204,15 @@ def _with_account(draft: Draft, text: str) -> Draft:
         changes = Reading(account=parse_account(text))
     except Refusal:
         split = split_at_account(text)
-        if split.before or not split.account or (split.after and "title" in draft):
+        # Words before it are its label.
+        if re.search(r"\d", split.before) or not split.account or (split.after and "title" in draft):
             raise
-        changes = read_details(split, lambda name: False)[0]
-    return _draft([{**reading, **changes} for reading in _readings(draft)])
+        changes = read_details(split._replace(before=""), lambda name: False)[0]
+    return _with(draft, changes)
+
+
+def _with(draft: Draft, changes: Reading) -> Draft:
+    return _draft([{**reading, **changes} for reading in _readings(draft)], "amount" not in draft)
 
 
 def _draft(found: list[Reading], amount_in_doubt: bool = False) -> Draft:

@@ -1,0 +1,81 @@
+"""What a request's sender is shown of it, with each question and for Confirm."""
+
+from collections.abc import Iterator
+
+from bot.engine.core import Tx
+from bot.payments import drafting, invoice_requests, register
+from bot.payments.completing import today
+from bot.payments.drafting import Pending
+from flows.payment import card
+from flows.payment.accounts import shortened, spaced
+from flows.payment.payment import Payment, typed_payee
+from flows.payment.reading.dates import due_dates
+from flows.payment.reading.request import Ask
+from flows.text import Text, _, bold, calendar_day, join, money, plain, plural
+
+MAX_QUOTED = 300
+
+
+def doubts(tx: Tx, pending: Pending, payment: Payment) -> list[Text]:
+    """They go on the card, and so the payment never goes out unasked."""
+    found = invoice_requests.doubts(tx, payment, pending.get("stated"))
+    if pending.get("is_unsure"):
+        typed = " / ".join(" ".join(text.split()) for text in pending["typed"] if text)
+        found.append(_("I wasn't sure how to read what was typed: {words}", words=typed[:MAX_QUOTED]))
+    return found
+
+
+def question(tx: Tx, pending: Pending, ask: Ask) -> Text:
+    """Under what is known so far, so that nobody answers about the wrong request."""
+    values, stated = drafting.values(tx, pending), pending.get("stated")
+    amount = money(values["amount"], values["currency"]) if "amount" in values else None
+    payee = values.get("payee") if ask.field != "payee" else None
+    heading = _("{amount} to {payee}", amount=amount, payee=payee) if amount and payee else amount or payee
+    account = values.get("account") if ask.field != "account" else None
+    lines = [
+        bold(heading) if heading else None,
+        *(_warning(text) for text in (stated["warnings"] if stated else ())),
+        _("Account: {account}", account=spaced(account)) if account else None,
+        _("For: {title}", title=values["title"]) if values.get("title") else None,
+        *pending.get("notes", ()),
+    ]
+    return join([join(lines) if any(lines) else None, ask.text], "\n\n")
+
+
+def described(pending: Pending) -> Text:
+    rows = pending["rows"]
+    if rows[0][0]:
+        return bold(card.title(dict(rows)))
+    payment = rows[0][1]
+    account = _("Account: {account}", account=spaced(payment["account"]))
+    warnings = map(_warning, pending.get("doubts", ()))
+    return join([bold(card.payment_title(payment)), *warnings, account, *card.purpose(payment)])
+
+
+def preview(tx: Tx, pending: Pending) -> Text:
+    (row, payment), notes = pending["rows"][0], [*pending.get("notes", ())]
+    notes += [] if row else _notes(tx, pending, payment)
+    return join(
+        [join([_("Shall I request this?"), described(pending)]), join(notes) if notes else None], "\n\n"
+    )
+
+
+def _notes(tx: Tx, pending: Pending, payment: Payment) -> Iterator[Text]:
+    on_file = register.payee_named(tx, typed_payee(payment), payment["currency"], payment.get("category"))
+    if on_file and on_file.account != payment["account"]:
+        yield _warning(
+            _(
+                "The account on file is another: {account}. Ask the payee, on a number that you already had.",
+                account=shortened(on_file.account),
+            )
+        )
+    if (due := drafting.values(tx, pending).get("due")) and (day := due_dates(due, today(tx))[0]) < today(tx):
+        yield _("Its due date, {day}, has passed, so it goes out at once.", day=calendar_day(str(day)))
+    if "stated" in pending and not pending["stated"]["exact"]:
+        yield _("I read this off the page. Compare the amount and the account.")
+    if (count := len(pending.get("digests", ()))) > 1:
+        yield plural("{count} file goes with it.", "{count} files go with it.", count)
+
+
+def _warning(text: Text) -> Text:
+    return join([plain("⚠️"), text], " ")
