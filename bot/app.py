@@ -11,7 +11,8 @@ from typing import Any
 import langsmith
 from telegram import Bot
 
-from bot import monitoring
+from bot import asking, monitoring
+from bot.api import server as api
 from bot.chat import menus, receiving
 from bot.chat.client import make_bot, sign_in
 from bot.chat.delivery import Delivery
@@ -39,6 +40,7 @@ from bot.store.opening import open_database
 
 log = logging.getLogger(__name__)
 BUILT_IN = (payments.door, documents.door)
+ENDPOINTS = (payments.ENDPOINTS, documents.ENDPOINTS)
 
 
 class _WatchedIntake(Intake):
@@ -61,6 +63,7 @@ def load(settings: Settings, config: Config) -> tuple[dict[str, Flow], Routes]:
     if taken := config.flows.keys() & {name for flow, _routes in doors for name in (flow.name, flow.prefix)}:
         raise SetupError(f"flows.{min(taken)}: that name belongs to a built-in flow. Choose another")
     flows = {flow.name: flow for flow in [*(door.flow for door in doors), *load_flows(config)]}
+    asking.add_to(flows)
     return flows, assemble(flows, [door.routes for door in doors])
 
 
@@ -115,6 +118,9 @@ async def running(
             engine.database.serving(partial(_lead, engine, bot, routes, intake, secret))
         )
         await stack.enter_async_context(_supervised(_run_threads(engine, bot, routes), serving))
+        if port := settings.api_port:
+            calls = api.application(engine, ENDPOINTS)
+            await stack.enter_async_context(receiving.listening(calls, settings.api_host, port, "API_PORT"))
         log.info("@%s is running", bot.username)
         yield engine
 

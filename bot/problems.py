@@ -1,8 +1,10 @@
 """What stops the start: a setting, a policy, a key or a database that can't work."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
-from pydantic import ValidationError
+if TYPE_CHECKING:  # `signoff ask` starts faster without it
+    from pydantic import ValidationError
 
 
 class SetupError(Exception):

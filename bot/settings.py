@@ -1,7 +1,6 @@
 """Settings, from the environment or `.env`. `.env.example` explains each one."""
 
 import base64
-import ipaddress
 import re
 from contextlib import suppress
 from decimal import Decimal
@@ -24,6 +23,7 @@ from tzlocal import get_localzone
 
 from bot.config import ENV_FILE, Amount, Currency, default_config_file, read_env_file
 from bot.durations import Duration, PositiveDuration
+from bot.hosts import is_loopback
 from bot.problems import SetupError
 from flows.payment.accounts import is_iban, parse_account
 from flows.payment.names import clean
@@ -55,11 +55,7 @@ def _web_address(url: str) -> str:
 
 def _https_or_loopback(url: str) -> str:
     parts = urlsplit(_web_address(url))
-    try:
-        loopback = parts.hostname == "localhost" or ipaddress.ip_address(parts.hostname or "").is_loopback
-    except ValueError:
-        loopback = False
-    if parts.scheme == "http" and not loopback:
+    if parts.scheme == "http" and not is_loopback(parts.hostname or ""):
         raise ValueError("must start with https://, since plain http is for loopback only")
     return url
 
@@ -128,6 +124,8 @@ class Settings(BaseSettings):
     invoice_retention: PositiveDuration = Field(default="2200d")  # type: ignore[assignment]
     timezone: ZoneInfo = Field(default_factory=get_localzone)
     metrics_port: Port | None = None
+    api_port: Port | None = None
+    api_host: str = "127.0.0.1"
 
     @classmethod
     def load(cls, **overrides: Any) -> Self:

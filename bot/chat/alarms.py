@@ -2,9 +2,9 @@
 
 from collections.abc import Hashable
 
-from bot.chat.pacing import Allowance
 from bot.engine import outbox
 from bot.engine.core import Engine
+from bot.rates import Allowance
 from bot.store.database import retry_while_unavailable
 from flows.text import Text
 

@@ -13,12 +13,12 @@ from telegram import Bot
 
 from bot import languages
 from bot.chat.letter import Letter, Withheld
-from bot.chat.pacing import Allowance
 from bot.chat.post import Post, Unreachable
 from bot.engine import intentions
 from bot.engine.core import Engine, Tx
 from bot.engine.outbox import tell
 from bot.engine.people import reach, roles
+from bot.rates import Allowance
 from bot.store import audit
 from bot.store.database import retry_while_unavailable
 from bot.store.tables import Outgoing, outbox, questions, sent

@@ -12,7 +12,6 @@ from telegram.error import TelegramError
 from bot import languages
 from bot.chat import menus
 from bot.chat.client import reason
-from bot.chat.pacing import Allowance
 from bot.chat.turn import Commands, split_command
 from bot.durations import DAY_S
 from bot.engine import outbox
@@ -20,6 +19,7 @@ from bot.engine.core import Engine, Tx
 from bot.engine.directory import unknown_person
 from bot.engine.people import reach, roles
 from bot.engine.values import clip, visible
+from bot.rates import Allowance
 from bot.store.tables import inbox
 from flows.text import Text, _
 

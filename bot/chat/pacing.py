@@ -1,13 +1,14 @@
-"""Rate limits: Telegram's on what we send, and ours on what people send us."""
+"""Telegram's rate limits on what we send."""
 
 import asyncio
 import heapq
 import itertools
 import math
 import time
-from collections import OrderedDict
-from collections.abc import AsyncIterator, Hashable
+from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+
+from bot.rates import Bucket
 
 # (messages a second, burst). A burst and a whole period's worth stay inside Telegram's limit together.
 PRIVATE_CHAT = (1.0, 3)
@@ -15,26 +16,11 @@ GROUP = (17 / 60, 3)
 OVERALL = (25.0, 5)
 
 
-class _Bucket:
-    def __init__(self, rate: float, burst: float) -> None:
-        self._rate, self._burst = rate, burst
-        self._tokens, self._at = burst, time.monotonic()
-
-    def wait_s(self) -> float:
-        now = time.monotonic()
-        self._tokens, self._at = min(self._burst, self._tokens + (now - self._at) * self._rate), now
-        return max(0.0, (1 - self._tokens) / self._rate)
-
-    def take(self) -> None:
-        self.wait_s()
-        self._tokens -= 1
-
-
 class _Gate:
     """Lets waiters through one at a time, the most urgent first."""
 
     def __init__(self, rate: float, burst: float) -> None:
-        self._bucket = _Bucket(rate, burst)
+        self._bucket = Bucket(rate, burst)
         self._waiting: list[tuple[int, int, asyncio.Future[None]]] = []
         self._order = itertools.count()
         self._busy = False
@@ -94,21 +80,3 @@ class Pacer:
     def hold(self, chat_id: int, seconds: float) -> None:
         """A 429 holds up its own chat alone."""
         self._gate(chat_id).closed_until = time.monotonic() + seconds
-
-
-class Allowance:
-    """So many of something per period, for each of a bounded number of keys."""
-
-    KEY_LIMIT = 10_000
-
-    def __init__(self, count: int, period_s: float) -> None:
-        self._limit = (count / period_s, count)
-        self._buckets: OrderedDict[Hashable, _Bucket] = OrderedDict()
-
-    def take(self, key: Hashable = None) -> bool:
-        bucket = self._buckets[key] = self._buckets.pop(key, _Bucket(*self._limit))
-        if len(self._buckets) > self.KEY_LIMIT:
-            self._buckets.popitem(last=False)
-        if allowed := bucket.wait_s() == 0:
-            bucket.take()
-        return allowed

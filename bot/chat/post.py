@@ -11,8 +11,9 @@ from telegram import Bot
 from telegram.error import BadRequest, ChatMigrated, Forbidden, RetryAfter, TelegramError
 
 from bot.chat.client import back_off, reason, wait_asked
-from bot.chat.pacing import Allowance, Pacer
+from bot.chat.pacing import Pacer
 from bot.engine.core import Engine
+from bot.rates import Allowance
 
 log = logging.getLogger(__name__)
 

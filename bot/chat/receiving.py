@@ -13,9 +13,9 @@ from telegram.error import Conflict, TelegramError
 
 from bot.chat.client import SILENCE_S, back_off, reason
 from bot.chat.intake import KINDS, Intake
-from bot.chat.pacing import Allowance
 from bot.chat.webhook import Webhook
 from bot.problems import SetupError
+from bot.rates import Allowance
 from bot.store.database import Unavailable, retry_while_unavailable
 
 log = logging.getLogger(__name__)
@@ -72,7 +72,7 @@ async def listening(app: web.Application, host: str, port: int, setting: str) ->
     await runner.setup()
     try:
         try:
-            await web.TCPSite(runner, host, port).start()
+            await web.TCPSite(runner, host, port, backlog=1024).start()
         except OSError as error:
             raise SetupError(f"{setting}: can't listen on {host}:{port}: {error.strerror}") from None
         yield

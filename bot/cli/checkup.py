@@ -17,12 +17,15 @@ from bot.app import load
 from bot.chat import webhook
 from bot.chat.client import reason, signed_in
 from bot.config import ENV_FILE, Config, read_config, read_env_file
+from bot.engine import tokens
 from bot.engine.core import Tx
 from bot.findings import Findings
+from bot.hosts import is_loopback
 from bot.problems import SetupError
 from bot.settings import Settings, wrong_settings
 from bot.store import opening, retirement, tables, vault
 from bot.store.database import REVISIONS
+from flows.text import Reader
 
 PARALLEL_CALLS = 10
 WEBHOOK_PORTS = (None, 80, 88, 443, 8443)  # a self-hosted server in local mode takes any
@@ -48,6 +51,7 @@ class Checkup(Findings):
         self._flows = load(self._settings, (config or Config()).model_copy(update={"flows": {}}))[0]
         for flow in self._flows.values():
             flow.check_settings(self, self._settings)
+        self._check_api()
         people = self._check_data(config)
         if self.can_check("token", "telegram_bot_token", "telegram_api_url"):
             with self.check("token"):
@@ -81,6 +85,25 @@ class Checkup(Findings):
         if self._env_file:
             self._check_private("settings", ENV_FILE)
 
+    def _check_api(self) -> None:
+        host, port = self._settings.api_host, self._settings.api_port
+        others = (self._settings.metrics_port, self._settings.webhook_url and self._settings.webhook_port)
+        if port and port in others:
+            self.fail("api", f"API_PORT: {port} is also METRICS_PORT or WEBHOOK_PORT. Choose another")
+        elif port and is_loopback(host):
+            self.ok("api", f"is to listen on {host}:{port}")
+        elif port:
+            self.note("api", f"is to listen on {host}:{port} in plain http. Let only your TLS proxy reach it")
+
+    def _check_tokens(self, tx: Tx, config: Config) -> None:
+        for token in (found := tokens.unrevoked(tx)):
+            if not tokens.works(tx, token):
+                self.note("api", f"the owner of the token {token.name} has no role. Revoke the token")
+            for name in sorted(set(token.flows) - {*self._flows, *config.flows}):
+                self.note("api", f"the token {token.name} is for the flow {name}, which is gone")
+        if found and not self._settings.api_port:
+            self.note("api", "there are tokens, but no API. Set API_PORT")
+
     def _check_private(self, topic: str, path: Path) -> None:
         if path.stat().st_mode & 0o077:
             self.note(topic, f"other users can read {path}. Run: chmod 600 {path}")
@@ -99,6 +122,8 @@ class Checkup(Findings):
                 flows, _routes = load(self._settings, config.model_copy(update={"flows": {name: entry}}))
                 self.ok("flows", f"/{name} loads")
                 flows[name].check_settings(self, self._settings)
+                if self._settings.api_port and (why := flows[name].closed_to_programs):
+                    self.note("flows", Reader().show(why))
 
     def _check_data(self, config: Config | None) -> dict[int, str]:
         """Returns the approvers and admins, by id."""
@@ -154,6 +179,7 @@ class Checkup(Findings):
         with create_engine("sqlite://").connect() as blank:
             tables.people.create(blank)
             tables.facts.create(blank)
+            tables.tokens.create(blank)
             return self._check_people(blank, vault.Vault({0: b""}), config)
 
     def _check_people(
@@ -169,6 +195,7 @@ class Checkup(Findings):
                 self.fail("people", "there is no approver. Send /invite approver, or set APPROVER_IDS")
             for flow in self._flows.values():
                 flow.check_data(self, tx)
+            self._check_tokens(tx, config)
         return dict.fromkeys(people.admins, "admin") | dict.fromkeys(people.approvers, "approver")
 
     async def _check_reach(self, bot: Bot, people: dict[int, str]) -> None:

@@ -63,6 +63,10 @@ def recover(file: Annotated[Path, typer.Argument(metavar="FILE", help="A backup.
     print(f"Recovered {file}, whose last event is from {as_of:%Y-%m-%d %H:%M %Z}. Payments are paused.")
     print(f"Payments held for an admin to check: {recovered.held}. Other threads held: {recovered.stopped}.")
     print(f"Thread numbers go on from {recovered.next_thread}.")
+    if recovered.tokens:
+        print(
+            f"These tokens are revoked. Make anew those that you still need: {', '.join(recovered.tokens)}."
+        )
     if aside:
         print(f"The data that was here is kept in {aside}. No purge reaches it, so delete it when you can.")
     print("Next: signoff run. It tells the admins what to check before they /resume.")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.chat.turn import Command, Door, Routes
 from bot.config import Config
-from bot.documents import commands
+from bot.documents import commands, endpoints
 from bot.documents.flow import DocumentFlow
 from bot.engine.processes import Processes
 from bot.settings import Settings
@@ -27,6 +27,7 @@ ROUTES = Routes(
     },
     buttons={"erase": (commands.erase, "requester")},
 )
+ENDPOINTS = endpoints.ENDPOINTS
 
 
 def door(settings: Settings, config: Config) -> Door:

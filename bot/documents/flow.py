@@ -129,12 +129,15 @@ class DocumentFlow(Flow):
 
     def completion(self, tx: Tx, thread: Thread, values: Any) -> Completion:
         erase: Button = {"label": _("🗑 Delete my original"), "action": f"erase:{thread.id}"}
+        buttons = [[erase]] if thread.origin["message_ids"] else []  # a program's is in no chat
         if values["_refusal"]:
-            return Completion("declined", values["_refusal"], buttons=[[erase]])
-        text, attachment = as_message_or_file(tx, thread, *_load(tx, thread, "output"))
+            return Completion("declined", values["_refusal"], buttons=buttons)
+        name, output = _load(tx, thread, "output")
+        text, attachment = as_message_or_file(tx, thread, name, output)
         how = _("To put the originals back into any text: {command}", command=f"/restore {thread.id} …")
         notes = (join([plain("⚠️"), note], " ") for note in values["_notes"])
-        return Completion("done", join([text, *notes, how]), attachment, [[erase]])
+        result = None if name or not thread.token_id else output.decode()
+        return Completion("done", join([text, *notes, how]), attachment, buttons, result=result)
 
     def rewind(self, tx: Tx, thread: Thread, changes: dict[str, Any], *, commit: bool) -> dict[str, Any]:
         if changes:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from bot.engine import access, outbox
 from bot.engine.approvals import questions
 from bot.engine.core import Tx
+from bot.engine.requesters import NOBODY
 from bot.store import tables
 from bot.store.shapes import Keyboard
 from bot.store.tables import Thread
@@ -34,6 +35,8 @@ def pass_on(
     """`to` wrote the comment that this answers. The other approvers never saw that, and don't get this."""
     if len(words) > COMMENT_LIMIT:
         raise Refusal(_("Keep a comment under {limit} characters.", limit=COMMENT_LIMIT))
+    if thread.requester_id == NOBODY:
+        raise Refusal(_("A program requested {thread}, so nobody would read that.", thread=thread.id))
     readers = {thread.requester_id}
     if person_id == thread.requester_id:
         spoke = tx.find(tables.audit, thread_id=thread.id)

@@ -134,7 +134,7 @@ class Completion(NamedTuple):
     buttons: Keyboard = ()
     sequels: Sequence[Text] = ()  # further messages, for details too long for one
     is_answer: bool = False  # it is one side of a conversation, and doesn't quote the request
-    result: object = None  # what a custom flow's details say, whole and as plain data
+    result: object = None  # for a program, as JSON's types; by default the words of `details`
 
 
 class Recovery(Protocol):
@@ -171,6 +171,8 @@ class Flow:
     # Every replay or fork starts at its first node, and it then asks for approval itself.
     restarts: bool = False
     is_custom: bool = False  # its nodes are a user's own
+    needs_a_person: bool = False  # a token can start it only in an owner's name
+    closed_to_programs: Text | None = None  # why no token can
     graph: Graph = field(init=False)
     # The graph without its nodes' checks of the state, so that a bad state can be read and mended.
     viewer: Graph = field(init=False)
@@ -183,6 +185,10 @@ class Flow:
     async def output(self, thread: Thread, state: StateSnapshot) -> object:
         """The values that `completion` gets. Slow work on them belongs here."""
         return state.values
+
+    def takes_text(self, key: str) -> bool:
+        """Whether a number that a program sends for this key stays as it was written."""
+        return True
 
     def completion(self, tx: Tx, thread: Thread, values: Any) -> Completion | None:
         """The graph has finished with these values. None runs it again from its start."""

@@ -36,6 +36,7 @@ _ERASURES = [
     update(tables.audit)
     .where(tables.audit.c.thread_id.in_(_IDS), tables.audit.c.remark.is_not(None))
     .values(remark=None),
+    update(tables.calls).where(tables.calls.c.thread_id.in_(_IDS)).values(result=None, file_id=None),
     update(threads).where(threads.c.id.in_(_IDS)).values(purged=True, input=None, branch_note=None),
 ]
 

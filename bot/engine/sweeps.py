@@ -71,7 +71,8 @@ class Sweeps:
             self._running[sweep.__name__] = asyncio.create_task(guarded())
 
     async def retry(self) -> None:
-        await self._engine.write(lambda tx: tx.wake("runner"))
+        """On SQLite, this is also how the bot notices what a command in another process has written."""
+        await self._engine.write(lambda tx: tx.woken.update(("runner", "outbox", "callers")))
 
     async def chase(self) -> None:
         own = [flow.sweep for flow in self._engine.flows.values()]

@@ -4,7 +4,7 @@ import re
 import secrets
 from functools import partial
 
-from bot.engine import outbox
+from bot.engine import outbox, requesters, results
 from bot.engine.approvals import questions
 from bot.engine.approvals.cards import headline
 from bot.engine.core import Completion, Flow, Request, Tx
@@ -56,9 +56,13 @@ def standing(thread: Thread) -> Text:
     return _("stopping") if thread.stop and thread.state == "running" else STATES[thread.state]
 
 
-def start(tx: Tx, flow: Flow, requester_id: int, origin: Origin, request: Request) -> Thread:
-    tx.people.require(requester_id, "requester")
-    input_hash = request.input_hash and tx.vault.hash("document", requester_id, request.input_hash)
+def start(
+    tx: Tx, flow: Flow, requester_id: int, origin: Origin, request: Request, token_id: int | None = None
+) -> Thread:
+    if requester_id != requesters.NOBODY or not token_id:
+        tx.people.require(requester_id, "requester")
+    sender = f"token {token_id}" if token_id else requester_id
+    input_hash = request.input_hash and tx.vault.hash("document", sender, request.input_hash)
     if input_hash and (live := tx.get(threads, input_hash=input_hash)):
         again = _(
             "You already sent that. It is {thread}, which is {state}.", thread=live.id, state=standing(live)
@@ -72,6 +76,7 @@ def start(tx: Tx, flow: Flow, requester_id: int, origin: Origin, request: Reques
         number=number,
         flow=flow.name,
         requester_id=requester_id,
+        token_id=token_id,
         origin=origin,
         title=title,
         input=request.input,
@@ -84,12 +89,13 @@ def start(tx: Tx, flow: Flow, requester_id: int, origin: Origin, request: Reques
     tx.wake("runner")
     thread = tx.one(threads, id=thread_id)
     request.store(tx, thread)
-    questions.note(tx, thread, "requested", _("Requested"), by=requester_id, words=title)
+    program = _("From: {name}", name=requesters.name(tx, thread)) if token_id else None
+    requested = _("Requested by {name}", name=requesters.name(tx, thread)) if token_id else _("Requested")
+    questions.note(tx, thread, "requested", requested, by=requester_id or None, words=title)
     received = _("📨 Received {thread}", thread=thread_id)
     # A payee such as "Paid Media" mustn't read like the end.
-    outbox.send(
-        tx, requester_id, join([received, None if _ending_words(title) else title]), thread_id=thread_id
-    )
+    about = [part for part in (title, program) if part and not _ending_words(part)]
+    outbox.tell(tx, [requester_id], join([received, *about]), thread_id=thread_id)
     _tell_group(tx, thread, received)
     return thread
 
@@ -134,16 +140,19 @@ def retry(tx: Tx, thread: Thread, admin_id: int) -> Text:
     return _("Retrying {thread}.", thread=thread.id)
 
 
-def cancel(tx: Tx, thread: Thread, person_id: int) -> Text | None:
-    """Returns what to tell the person, unless the completion message says it."""
+def cancel(tx: Tx, thread: Thread, person_id: int, program: Part | None = None) -> Text | None:
+    """Returns what to tell the person, unless the completion message says it.
+
+    `program` names the program that asks in the person's name.
+    """
     if person_id != thread.requester_id and person_id not in tx.people.admins:
         raise Refusal(_("Only its requester or an admin can withdraw {thread}.", thread=thread.id))
-    name = tx.people.name(person_id)
+    name, by = program or tx.people.name(person_id), person_id or None
     details, outcome = _("Withdrawn by {name}.", name=name), _("🚫 Cancelled by {name}", name=name)
     if thread.state == "ended" and thread.ending not in INTERIM:
         raise Refusal(_("{thread} has already ended: {state}.", thread=thread.id, state=standing(thread)))
-    if too_late := stop(tx, thread, "cancelled", details, outcome, by=person_id):
-        questions.note(tx, thread, "withdrawn", _("Asked to stop it, after it had begun"), by=person_id)
+    if too_late := stop(tx, thread, "cancelled", details, outcome, by=by):
+        questions.note(tx, thread, "withdrawn", _("Asked to stop it, after it had begun"), by=by)
         return too_late
     if thread.claim is not None:
         return _("{thread} is in the middle of a step, and no other will follow.", thread=thread.id)
@@ -210,6 +219,8 @@ def end(tx: Tx, thread: Thread, completion: Completion, by: int | None = None) -
     questions.note(
         tx, thread, completion.ending, _("Ended: {ending}", ending=ENDINGS[completion.ending]), by=by
     )
+    if thread.token_id:
+        results.record(tx, thread, completion)
     ended = join([thread.id, ENDINGS[completion.ending]], " ")
     _tell_group(tx, thread, ended)
     parts = [None if completion.is_answer else thread.title, completion.details]

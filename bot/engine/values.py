@@ -125,7 +125,7 @@ def _not_json(word: str) -> None:
     raise ValueError(word)
 
 
-def _check(value: Any, depth: int = 0) -> None:
+def check_data(value: Any, depth: int = 0) -> None:
     """Refuses what a checkpoint can't hold, and what could pose as a question of the graph's own."""
     if depth > DEPTH_LIMIT:
         raise Refusal(TOO_DEEP)
@@ -134,7 +134,7 @@ def _check(value: Any, depth: int = 0) -> None:
         raise Refusal(_("The key {key} is reserved. Use another.", key=CARD if CARD in value else "ask"))
     if isinstance(value, dict | list):
         for item in [*value, *value.values()] if isinstance(value, dict) else value:
-            _check(item, depth + 1)
+            check_data(item, depth + 1)
     elif isinstance(value, int | float) and not abs(value) < 2**63:
         raise Refusal(_("The number {number} is too large. Put it in quotes.", number=clip(str(value), 40)))
     elif isinstance(value, str) and re.search("[\ud800-\udfff]", value):
@@ -166,16 +166,23 @@ def read_fields(words: str, texts: Collection[str] = ()) -> dict[str, Any]:
         )
     except RecursionError:
         raise Refusal(TOO_DEEP) from None
-    _check(fields)
+    check_data(fields)
     return fields
+
+
+def read_json(words: str) -> tuple[Any, Any]:
+    """Its value, and the same with each number as the text that it was written as."""
+    try:
+        return _JSON.decode(words), _JSON_AS_TYPED.decode(words)
+    except ValueError as error:
+        raise Refusal(_("That isn't valid JSON: {cause}", cause=str(error))) from None
+    except RecursionError:
+        raise Refusal(TOO_DEEP) from None
 
 
 def _read_object(words: str, texts: Collection[str]) -> dict[str, Any]:
     words = words if '"' in words else re.sub("[“”„]", '"', words)  # phones curl the quotes as one types
-    try:
-        fields, typed = _JSON.decode(words), _JSON_AS_TYPED.decode(words)
-    except ValueError as error:
-        raise Refusal(_("That isn't valid JSON: {cause}", cause=str(error))) from None
+    fields, typed = read_json(words)
     return {key: (typed if key in texts else fields)[key] for key in fields}
 
 

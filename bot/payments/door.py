@@ -2,6 +2,7 @@
 
 from bot.chat.turn import Command, Door, Routes
 from bot.config import Config
+from bot.payments import endpoints
 from bot.payments.commands import banking, books, dialogue, payees, requesting, settling, statements
 from bot.payments.flow import PaymentFlow
 from bot.settings import Settings
@@ -70,6 +71,7 @@ ROUTES = Routes(
         _("Put {pay} in the caption of an invoice, or of a CSV or XLSX file of payments.", pay=plain("/pay")),
     ],
 )
+ENDPOINTS = endpoints.ENDPOINTS
 
 
 def door(settings: Settings, config: Config) -> Door:

@@ -70,7 +70,7 @@ def request_for(
 
 class PaymentFlow(Flow):
     def __init__(self, settings: Settings, config: Config) -> None:
-        super().__init__(name=NAME, source=graph.builder, on_record=True, restarts=True)
+        super().__init__(name=NAME, source=graph.builder, on_record=True, restarts=True, needs_a_person=True)
         self._config = config
         self._policy, self._rail = setup.policy_of(settings, config), setup.rail_for(settings, config)
 

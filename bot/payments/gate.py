@@ -43,7 +43,7 @@ def grant(tx: Tx, thread: Thread, question: Question) -> None:
         return ask_again(tx, thread, entries, _("Its payee's bank account has changed"))
     votes = tx.find(tables.votes, question_id=question.id)
     signers = sorted({person for vote in votes for person in (vote.voter_id, vote.seat_id)})
-    given = grounds.given_now(tx, thread.requester_id, signers)
+    given = grounds.given_now(tx, thread, signers)
     register.put_on_file(tx, [entry for entry in entries if entry.registers], given)
     register.learn(tx, entries)
     register.rely_on_current(tx, thread.id)

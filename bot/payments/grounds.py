@@ -4,24 +4,26 @@ from collections.abc import Sequence
 
 from sqlalchemy import bindparam, select
 
+from bot.engine import requesters
 from bot.engine.core import Tx
 from bot.payments.moves import chunks
 from bot.payments.tables import payees, payments
 from bot.store import audit
+from bot.store.tables import Thread, tokens
 from flows.payment.ledger import HANDED_OVER, Entry, Grounds, Payee
 from flows.text import Text, _
 
 _FILINGS = select(payees).where(payees.c.payee_hash.in_(bindparam("hashes", expanding=True)))
 
 
-def given_now(tx: Tx, requester_id: int, signers: Sequence[int] = ()) -> Grounds:
-    had_role = bool(tx.people.roles(requester_id))
-    return {
+def given_now(tx: Tx, thread: Thread, signers: Sequence[int] = ()) -> Grounds:
+    given: Grounds = {
         "since": audit.head(tx)[0],
-        "requester_id": requester_id,
-        "had_role": had_role,
+        "requester_id": thread.requester_id,
+        "had_role": bool(tx.people.roles(thread.requester_id)),
         "signers": [*signers],
     }
+    return given | {"token_id": thread.token_id} if thread.token_id else given
 
 
 def why_gone(tx: Tx, entries: Sequence[Entry], *, restoring: bool = False) -> dict[str, Text]:
@@ -95,4 +97,9 @@ def _requester_gone(tx: Tx, grounds: Grounds) -> Text | None:
     requester = tx.people.row(grounds["requester_id"])
     if requester.revoked_in > grounds["since"] or (grounds["had_role"] and not tx.people.roles(requester.id)):
         return _("{name}, who requested it, was revoked", name=tx.people.name(requester.id))
+    if (
+        "token_id" in grounds
+        and (token := tx.one(tokens, id=grounds["token_id"])).revoked_in > grounds["since"]
+    ):
+        return requesters.token_revoked(token)
     return None

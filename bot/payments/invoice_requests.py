@@ -73,7 +73,12 @@ def doubts(tx: Tx, payment: Payment, stated: Stated | None) -> list[Text]:
 
 
 async def request_from_invoice(
-    engine: Engine, name: str, data: bytes, fields: Mapping[str, object], requester_id: int
+    engine: Engine,
+    name: str,
+    data: bytes,
+    fields: Mapping[str, object],
+    requester_id: int,
+    more_doubts: Sequence[Text] = (),
 ) -> Request:
     """For where nobody can be asked. `fields` outrank the invoice, and a BadField names one that it lacks."""
     files = [File(name, data)]
@@ -84,7 +89,7 @@ async def request_from_invoice(
         stated = found.stated and as_on_file(tx, found.stated, typed.get("category"))
         payment = _payment(tx, typed, stated, found.problem)
         payment["files"] = [files[0].digest]
-        return request_for(tx.vault, {0: payment}, doubts={0: doubts(tx, payment, stated)})
+        return request_for(tx.vault, {0: payment}, doubts={0: [*more_doubts, *doubts(tx, payment, stated)]})
 
     def store(tx: Tx, thread: Thread) -> None:
         request.store(tx, thread)

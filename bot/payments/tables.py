@@ -43,6 +43,15 @@ class SeenEntry(NamedTuple):
     entry_hash: Annotated[str, "key"]
 
 
+class Callback(NamedTuple):
+    """A message of the provider's that has had its effect."""
+
+    id_hash: Annotated[str, "key"]
+    outcome: Annotated[str, "key"]
+    reference: Annotated[str, "indexed"]
+    refused: bool  # it contradicted the books
+
+
 class Mark(NamedTuple):
     """Something by which a payment's invoice can be known again. See flows/payment/identity.py."""
 
@@ -110,6 +119,7 @@ bank_files = table_of(BankFile, "bank_files")
 bank_blocks = table_of(Block, "bank_blocks")
 listings = table_of(Listing, "white_list")
 statement_entries = table_of(SeenEntry, "statement_entries")
+callbacks = table_of(Callback, "provider_callbacks")
 terms = table_of(Term, "search_terms", sqlite_with_rowid=False)
 bookings = table_of(Booking, "bookings")
 closed_months = table_of(ClosedMonth, "closed_months")

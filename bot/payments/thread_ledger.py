@@ -221,7 +221,7 @@ class ThreadLedger:
         moves.move(self._tx, entries, state, **fields)
 
     def clear_by_policy(self, entries: Sequence[Entry]) -> None:
-        given = grounds.given_now(self._tx, self._thread.requester_id)
+        given = grounds.given_now(self._tx, self._thread)
         self.move(entries, "cleared", automatic=True, grounds=given)
 
     def vet(self, entries: Sequence[Entry]) -> list[Entry]:

@@ -60,6 +60,31 @@ class Invite(NamedTuple):
     expires_at: float
 
 
+class Token(NamedTuple):
+    """What lets a program start threads. A revoked one stays, since its threads name it."""
+
+    id: Annotated[int, "serial"]
+    secret_hash: Annotated[str, "unique"]
+    name: Annotated[str, "sealed"]
+    flows: list[str]
+    owner_id: int | None
+    created_at: float
+    used_at: float | None  # when it last started a thread
+    revoked_at: float | None
+    revoked_in: int = 0  # the audit row from which on earlier approvals of its payments don't hold
+
+
+class Call(NamedTuple):
+    """How a program started a thread, and what it is told of the end."""
+
+    thread_id: Annotated[str, "key"]
+    key_hash: Annotated[str, "unique"]  # of its token and its Idempotency-Key
+    body_hash: str
+    result: Annotated[object, "sealed", "nullable"]  # until the purge
+    file_id: str | None
+    decided_by: Annotated[list[int] | None, "sealed"]
+
+
 class Thread(NamedTuple):
     id: Annotated[str, "key"]
     number: Annotated[int, "unique"]
@@ -80,6 +105,7 @@ class Thread(NamedTuple):
     branch_note: Annotated[Text | None, "sealed"]
     created_at: float
     ended_at: float | None
+    token_id: int | None = None  # if a program started it
     attempts: Annotated[int, "small"] = 0
     delay_told: bool = False
     at_rest: bool = False  # its last run stopped cleanly at a question
@@ -226,6 +252,8 @@ keyring = table_of(DataKey, "keyring")
 facts = table_of(Fact, "facts")
 people = table_of(Person, "people")
 invites = table_of(Invite, "invites")
+tokens = table_of(Token, "tokens")
+calls = table_of(Call, "calls")
 threads = table_of(
     Thread,
     "threads",

@@ -12,7 +12,7 @@ from bot.store.records import Records
 from bot.store.tables import facts
 from bot.store.vault import Vault
 
-type Worker = Literal["inbox", "runner", "outbox"]
+type Worker = Literal["inbox", "runner", "outbox", "callers"]
 # The claim under which the current task advances its thread.
 current_claim: ContextVar[int | None] = ContextVar("current_claim", default=None)
 

@@ -81,6 +81,7 @@ class Grounds(TypedDict):
     since: int  # the last audit row when they were given
     requester_id: int
     had_role: bool  # whether the requester had one then
+    token_id: NotRequired[int]  # if a program requested it
     signers: list[int]  # with those for whom they stood in; none, if the policy let it go
     lost: NotRequired[Text]  # why, if that came after the money was handed over
 

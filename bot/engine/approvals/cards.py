@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sqlalchemy import bindparam, select
 
-from bot.engine import outbox
+from bot.engine import outbox, requesters
 from bot.engine.approvals.tally import Tally
 from bot.engine.core import Tx
 from bot.store import audit
@@ -34,12 +34,12 @@ def headline(title: Part, thread_id: str) -> Text:
 
 def _head(tx: Tx, thread: Thread, question: Question, heading: Text | None = None) -> list[Text]:
     """What it is and who asks, with every warning in between."""
-    gone = None if tx.people.roles(thread.requester_id) else _("Its requester no longer has a role here")
+    gone = requesters.why_gone(tx, thread)
     warnings = filter(None, [thread.branch_note, gone, *question.prompt.get("warnings", [])])
     return [
         bold(heading or headline(question.prompt["title"], thread.id)),
         *(join([plain("⚠️"), warning], " ") for warning in warnings),
-        _("From: {name}", name=tx.people.name(thread.requester_id)),
+        _("From: {name}", name=requesters.name(tx, thread)),
     ]
 
 
@@ -111,7 +111,7 @@ def _open_text(tx: Tx, tally: Tally, person_id: int) -> Text:
 
 def version(tx: Tx, thread: Thread, question: Question) -> int:
     """Changes with the card's warnings, of which one is about its requester's role."""
-    return 2 * question.version + (not tx.people.roles(thread.requester_id))
+    return 2 * question.version + bool(requesters.why_gone(tx, thread))
 
 
 def buttons(tx: Tx, thread: Thread, question: Question) -> Keyboard:

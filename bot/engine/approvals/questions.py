@@ -8,6 +8,7 @@ from sqlalchemy import bindparam, exists, or_, select
 from bot.engine.approvals import cards
 from bot.engine.approvals.tally import Tally
 from bot.engine.core import Tx
+from bot.engine.requesters import NOBODY
 from bot.store import audit
 from bot.store.shapes import QuestionState
 from bot.store.tables import Question, Thread, questions, threads, votes
@@ -23,6 +24,9 @@ _OPEN_AFTER = (
 
 
 def ask(tx: Tx, thread: Thread, key: str, prompt: Card, checkpoint_id: str | None = None) -> None:
+    if prompt.get("requester_answers") and thread.requester_id == NOBODY:
+        instead = _("This was meant for its requester, which is a program, so it comes to you")
+        prompt = prompt | {"requester_answers": False, "warnings": [instead, *prompt.get("warnings", [])]}
     escalation = prompt.get("escalate")
     token = secrets.token_urlsafe(12)
     tx.insert(

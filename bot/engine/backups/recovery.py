@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select, update
 
-from bot.engine import outbox, threads
+from bot.engine import outbox, threads, tokens
 from bot.engine.approvals import questions
 from bot.engine.core import Flow, Recovery, Tx
 from bot.store import audit, tables
@@ -37,6 +37,7 @@ class Recovered(NamedTuple):
     held: int  # by their flows' own recoveries
     stopped: int  # other threads
     next_thread: int
+    tokens: list[str]  # that it has revoked
 
 
 def make_safe(tx: Tx, replaced: Replaced) -> Recovered:
@@ -50,13 +51,19 @@ def make_safe(tx: Tx, replaced: Replaced) -> Recovered:
     for single_use in (tables.drafts, tables.invites):
         tx.delete(single_use)
     interrupted, undelivered, recoveries = _drop_updates(tx), _drop_replies(tx), replaced.recoveries
-    _announce(
-        tx, as_of, interrupted, [duty for one in recoveries.values() for duty in one.duties(tx, undelivered)]
-    )
+    duties = [duty for one in recoveries.values() for duty in one.duties(tx, undelivered)]
+    if revoked := tokens.revoke_restored(tx):
+        anew = _(
+            "• I revoked every token, since any may have been revoked after the backup. "
+            "Make anew those that are still needed: {tokens}.",
+            tokens=join(revoked, ", "),
+        )
+        duties.append(anew)
+    _announce(tx, as_of, interrupted, duties)
     live = tx.select(tables.threads, select(tables.threads).where(tables.threads.c.state != "ended"))
     stopped = sum(_stop(tx, thread) for thread in live if thread.flow not in recoveries)
     held = sum(recovery.hold(tx, as_of) for recovery in recoveries.values())
-    return Recovered(as_of, held, stopped, last_thread + 1)
+    return Recovered(as_of, held, stopped, last_thread + 1, revoked)
 
 
 def _drop_updates(tx: Tx) -> set[int]:

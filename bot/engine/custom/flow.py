@@ -17,6 +17,7 @@ from bot.engine.custom.inputs import (
     inputs_line,
     settable,
     takes_words,
+    text_fields,
 )
 from bot.engine.custom.results import Result, result_of
 from bot.engine.custom.uploads import FILE
@@ -39,7 +40,9 @@ class CustomFlow(Flow):
     output_key: str | None = None  # the one that holds its result
 
     def request(self, tx: Tx, fields: Mapping[str, Any]) -> Request:
-        """A file comes under the key `file`, as bytes or a Blob."""
+        """A file comes under the key `file`, as bytes or a Blob. `messages` may be plain words."""
+        if isinstance(words := fields.get("messages"), str) and takes_words(self):
+            fields = {**fields, "messages": [{"role": "user", "content": words}]}
         request = self.request_more(tx, fields)
         upload = uploads.upload_in(fields)
         check_input(self, {**fields, FILE: upload.data} if upload else fields)
@@ -56,6 +59,9 @@ class CustomFlow(Flow):
 
     def policy(self, tx: Tx) -> dict[str, object]:
         return {f"flows.{self.name}.self_approve": True} if self.self_approve else {}
+
+    def takes_text(self, key: str) -> bool:
+        return key in text_fields(fields_of(self))
 
     def check_settings(self, findings: Findings, settings: Settings) -> None:
         descriptions.report(findings, self)

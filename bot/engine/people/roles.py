@@ -5,7 +5,7 @@ import secrets
 from sqlalchemy import or_, select
 
 from bot.durations import DAY_S
-from bot.engine import intentions, outbox
+from bot.engine import intentions, outbox, tokens
 from bot.engine.approvals import cards, questions
 from bot.engine.core import A_ROLE, Tx
 from bot.engine.directory import ROLES
@@ -103,6 +103,7 @@ def revoke(tx: Tx, person_id: int, admin_id: int) -> None:
             cards.sync(tx, tally, changed=True)
     name, admin = tx.people.name_and_id(person_id), tx.people.name_and_id(admin_id)
     announce(tx, "revoked", _("👤 {admin} revoked every role of {name}.", admin=admin, name=name), admin_id)
+    tokens.revoke_with_owner(tx, person_id, admin_id)
     if tx.people.is_configured(person_id):
         named = _(
             "My settings or signoff.toml still name {name}. The revocation outranks them, "

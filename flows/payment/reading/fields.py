@@ -1,7 +1,8 @@
 """A payment's optional fields, read the same way from a line, a cell, an invoice, a fork or a program."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
 from typing import cast
@@ -35,6 +36,17 @@ class BadField(Refusal):
     def __init__(self, text: Text, field: str = "") -> None:
         super().__init__(text)
         self.field = field
+
+
+@contextmanager
+def blaming(field: str) -> Iterator[None]:
+    """Says which field a refusal is about, unless it says so itself."""
+    try:
+        yield
+    except BadField:
+        raise
+    except Refusal as refusal:
+        raise BadField(refusal.text, field) from None
 
 
 def with_fields(payment: Payment, typed: Mapping[str, str], today: date) -> Payment:

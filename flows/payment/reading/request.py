@@ -20,7 +20,7 @@ from flows.payment.amounts import (
 from flows.payment.currencies import currencies_named
 from flows.payment.names import clean, exact_key, excerpt, loose_key
 from flows.payment.payment import ABOUT_THE_PAYEE, LABELS, Payment, typed_payee
-from flows.payment.reading.fields import OPTIONAL, BadField, with_fields
+from flows.payment.reading.fields import OPTIONAL, BadField, blaming, with_fields
 from flows.payment.reading.line import Known, Reading, read_details, read_line
 from flows.payment.reading.line_account import split_at_account
 from flows.text import Part, Refusal, Text, _, join, money
@@ -120,19 +120,23 @@ def revise(payment: Payment, changes: Mapping[str, str], today: date) -> Payment
     revised = payment.copy()
     revised.pop("typed_payee", None)
     revised["amount"], revised["currency"] = amount
-    revised["payee"] = clean(changes.get("payee", typed_payee(payment)), "payee")
-    revised["account"] = parse_account(changes.get("account", payment["account"]))
-    revised["title"] = clean(changes.get("title", payment["title"]), "title")
+    with blaming("payee"):
+        revised["payee"] = clean(changes.get("payee", typed_payee(payment)), "payee")
+    with blaming("account"):
+        revised["account"] = parse_account(changes.get("account", payment["account"]))
+    with blaming("title"):
+        revised["title"] = clean(changes.get("title", payment["title"]), "title")
     typed = dict.fromkeys(_outdated(payment, revised), "") | {**changes}
     return with_fields(revised, {name: typed[name] for name in OPTIONAL if name in typed}, today)
 
 
 def currency_in(typed: Mapping[str, str], usual: str) -> str:
     if len(named := currencies_named(typed.get("currency", usual).strip())) != 1:
-        raise unknown_currency(typed["currency"])
+        raise BadField(unknown_currency(typed["currency"]).text, "currency")
     return named[0]
 
 
+@blaming("amount")
 def amount_in(typed: Mapping[str, str], usual_currency: str) -> Amount:
     parts, currency = written(typed["amount"]), currency_in(typed, usual_currency)
     if "currency" in typed:

@@ -5,13 +5,14 @@ import asyncio
 import os
 import platform
 
-from tests.bench.speed import commands, memory, scale, taps
+from tests.bench.speed import callers, commands, memory, scale, taps
 
 PARTS = {
     "taps": taps.report,
     "scale": scale.report,
     "commands": commands.report,
     "memory": memory.report,
+    "callers": callers.report,
     "workers": taps.report_workers,
 }
 

@@ -1,0 +1,1 @@
+"""The HTTP front end, for programs. It only translates, and knows no particular flow."""
