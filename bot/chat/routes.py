@@ -12,6 +12,7 @@ from bot.chat.commands import (
     delegating,
     explaining,
     files,
+    helping,
     inspecting,
     placing,
     previewing,
@@ -23,8 +24,9 @@ from bot.engine import comments
 from bot.engine.core import Flow, Tx
 from bot.engine.custom.inputs import takes_file
 from bot.engine.decisions import TOO_OLD
+from bot.engine.directory import ROLES
 from bot.problems import SetupError
-from bot.store.shapes import Right
+from bot.store.shapes import Right, Role
 from flows.text import Refusal, Text, _, plain
 
 THREAD = _("THREAD")
@@ -33,7 +35,7 @@ OWN_COMMANDS: Commands = {
     "status": Command(basics.status, "anyone", _("See how your requests stand"), _("[THREAD]")),
     "cancel": Command(basics.cancel, "requester", _("Withdraw a request"), THREAD, is_brake=True),
     "language": Command(basics.language, "anyone", _("Choose my language")),
-    "help": Command(basics.help, "anyone", _("What I can do"), in_groups=True),
+    "help": Command(helping.help, "anyone", _("What I can do"), in_groups=True),
     "start": Command(staff.start, None, _("What I can do")),
     "pending": Command(deciding.pending, "approver", _("What waits for you")),
     "approve": Command(deciding.approve, "approver", _("Approve a request"), THREAD),
@@ -76,6 +78,7 @@ OWN_BUTTONS: dict[str, tuple[Handler, Right]] = {
     "forward": (conversation.confirm_forwarded, "requester"),
     "drop": (conversation.drop, "anyone"),
     "file": (files.choose, "anyone"),
+    "help": (helping.everything, "anyone"),
     "language": (basics.language, "anyone"),
     "retry": (inspecting.retry, "admin"),
     "status": (basics.status, "anyone"),
@@ -92,6 +95,13 @@ OWN_DIALOGUES: dict[str, Callable[[Tx, Turn, Any], Text | None]] = {
     "reason": explaining.typed_reason,
     "comment": explaining.typed_answer,
     "delegate": delegating.typed,
+}
+
+OWN_DAILY: dict[Role, list[Text]] = {
+    "approver": [
+        _("{pending} shows what waits for you. Tap Approve or Reject on a card.", pending=plain("/pending"))
+    ],
+    "requester": [_("{status} shows how your requests stand.", status=plain("/status"))],
 }
 
 
@@ -114,13 +124,14 @@ def assemble(flows: Mapping[str, Flow], built_in: Sequence[Routes]) -> Routes:
                 takes_files=takes_file(flow),
             )
     commands |= {name: command for name, command in theirs.items() if command.role == "requester"}
-    everyone = [Routes(OWN_COMMANDS, OWN_BUTTONS, OWN_DIALOGUES), *built_in]
+    everyone = [Routes(OWN_COMMANDS, OWN_BUTTONS, OWN_DIALOGUES, daily=OWN_DAILY), *built_in]
     return Routes(
         commands | OWN_COMMANDS | theirs,
         {name: button for routes in everyone for name, button in routes.buttons.items()},
         {kind: dialogue for routes in everyone for kind, dialogue in routes.dialogues.items()},
         [listener for routes in everyone for listener in routes.listeners],
         [tip for routes in everyone for tip in routes.tips],
+        {role: [line for routes in everyone[::-1] for line in routes.daily.get(role, ())] for role in ROLES},
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Unpack
 
@@ -12,7 +12,7 @@ from bot.chat import downloads
 from bot.engine import outbox, threads
 from bot.engine.core import Engine, Flow, Tx
 from bot.store import tables
-from bot.store.shapes import Extras, Keyboard, Origin, Right
+from bot.store.shapes import Extras, Keyboard, Origin, Right, Role
 from bot.store.tables import Incoming, Sent, Thread
 from flows.text import Refusal, Text, _, join, plain
 
@@ -56,7 +56,8 @@ class Routes:
     dialogues: dict[str, Callable[[Tx, Turn, Any], Text | None]] = field(default_factory=dict)
     # Each gives the effect of a message without a command, if it reads like one of its requests.
     listeners: Sequence[Callable[[Turn], Effect | None]] = ()
-    tips: Sequence[Text] = ()  # for /help
+    tips: Sequence[Text] = ()  # for the list of all commands
+    daily: Mapping[Role, Sequence[Text]] = field(default_factory=dict)  # the lines that /help leads with
 
 
 class Door(NamedTuple):

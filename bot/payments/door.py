@@ -66,6 +66,26 @@ ROUTES = Routes(
     },
     dialogues={"pay": dialogue.typed},
     listeners=[requesting.without_the_slash],
+    daily={
+        "requester": [
+            _(
+                "Send me an invoice, as a file or a photo with {pay} as its caption, and tap Confirm.",
+                pay=plain("/pay"),
+            ),
+            _("With no invoice, send {pay} alone, and I'll ask.", pay=plain("/pay")),
+        ],
+        "admin": [
+            _(
+                "{command} collects the payments that are due, in a file for the bank.",
+                command=plain("/bankfile"),
+            ),
+            _("Send the bank's statement with {command} as its caption.", command=plain("/statement")),
+        ],
+        "accountant": [
+            _("{command} gives a month's totals, spreadsheet and invoices.", command=plain("/report")),
+            _("{command} looks for a payment by payee, invoice, tax id or amount.", command=plain("/find")),
+        ],
+    },
     tips=[
         _("For example: {example}", example=EXAMPLE),
         _("Put {pay} in the caption of an invoice, or of a CSV or XLSX file of payments.", pay=plain("/pay")),

@@ -249,7 +249,8 @@ async def test_each_role_has_its_own_menu_and_help(office):
         (True, False, True),
     ]
     for person, menu in menus.items():
-        text = (await person.says("/help")).text
+        await person.taps(message := await person.says("/help"), "All commands")
+        text = message.text
         assert {line.split()[0][1:] for line in text.splitlines() if line.startswith("/")} == menu
     assert office.anna.endings("") == []
 

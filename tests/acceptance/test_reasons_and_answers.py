@@ -11,6 +11,7 @@ async def requests(office, *amounts):
 async def test_a_rejection_counts_at_the_tap_and_its_reason_can_follow(office):
     anna, bob = office.anna, office.bob
     await requests(office, 1100, 1200, 1300, 1400)
+    await bob.says("/delegate")  # left half-way
     await bob.taps(bob.card("pay-1"), "Reject", times=2)
     (offer,) = bob.got("Your no to pay-1 counts")
     assert anna.endings("pay-1") == ["rejected"]

@@ -1,4 +1,4 @@
-"""What everyone can do: /help, /status, /cancel and /language."""
+"""What everyone can do: /status, /cancel and /language."""
 
 from bot import languages
 from bot.chat import drafts, menus
@@ -7,42 +7,11 @@ from bot.engine import access, reasons, threads
 from bot.engine.approvals import cards, questions
 from bot.engine.core import Tx
 from bot.engine.people import roles
-from bot.store.shapes import Button, Keyboard, Right
+from bot.store.shapes import Button, Keyboard
 from bot.store.tables import Thread
 from flows.text import Part, Text, _, bold, join, plain
 
 RECENT = 10
-SECTIONS: dict[Right, Text] = {
-    "requester": _("Requests"),
-    "anyone": _("General"),
-    "approver": _("Approving"),
-    "delegator": _("Absences"),
-    "accountant": _("Books"),
-    "admin": _("Administration"),
-}
-
-
-def help(tx: Tx, turn: Turn) -> Text | None:
-    def line(name: str) -> Text:
-        command = turn.routes.commands[name]
-        return join([join([plain(f"/{name}"), command.usage], " "), command.about], " — ")
-
-    if turn.in_group:
-        lines = [line(name) for name, command in turn.routes.commands.items() if command.in_groups]
-        turn.reply_in_group(tx, join([*lines, _("Everything else works in our private chat.")]))
-        return None
-    sections = [
-        join(
-            [
-                bold(heading),
-                *(line(name) for name, command in turn.routes.commands.items() if command.role == role),
-            ]
-        )
-        for role, heading in SECTIONS.items()
-        if role in tx.people.rights(turn.sender_id)
-    ]
-    tips = join(turn.routes.tips) if "requester" in tx.people.roles(turn.sender_id) else None
-    return join([sections[0], tips, *sections[1:]], "\n\n")
 
 
 def summary(thread: Thread) -> Text:

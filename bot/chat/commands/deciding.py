@@ -70,6 +70,8 @@ def choose(tx: Tx, turn: Turn, tally: Tally, index: int, words: str | None = Non
         text = join([ask, cards.headline(tally.prompt["title"], question.thread_id)])
         outbox.send(tx, turn.sender_id, text, thread_id=question.thread_id, buttons=[[sure]])
         return _("Not counted yet: confirm it below.") if turn.update.callback_query else None
+    if choice["verdict"] == "rejected":  # their next words may be its reason
+        drafts.stop_listening(tx, turn.sender_id)
     return decisions.vote(
         tx, tally, turn.sender_id, choice, words or _last_comment(tx, question, turn.sender_id, choice)
     )

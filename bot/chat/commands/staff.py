@@ -3,7 +3,7 @@
 import re
 
 from bot.chat import menus
-from bot.chat.commands import basics, paging
+from bot.chat.commands import helping, paging
 from bot.chat.turn import Turn, number
 from bot.engine.core import Tx
 from bot.engine.directory import ROLES
@@ -13,11 +13,11 @@ from flows.text import Refusal, Text, _, bold, day, join, plain
 PAGE = 25
 
 
-def start(tx: Tx, turn: Turn) -> Text | None:
+def start(tx: Tx, turn: Turn) -> None:
     if turn.args or not tx.people.roles(turn.sender_id):
         staff.accept(tx, turn.args, turn.sender_id)
         menus.sync(tx, turn.routes.commands, turn.sender_id)
-    return join([_("👋 I pass requests to the people who must approve them."), basics.help(tx, turn)], "\n\n")
+    helping.help(tx, turn, above=_("👋 I pass requests to the people who must approve them."))
 
 
 def invite(tx: Tx, turn: Turn) -> Text:

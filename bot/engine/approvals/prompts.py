@@ -90,7 +90,7 @@ def at_breakpoint(tx: Tx, flow: Flow, thread: Thread, title: Part, state: Any, n
 
 def _next_step_first(state: Any) -> Any:
     """An agent's tool calls come at the very end of its messages, where a long card would cut them off."""
-    if len(describe(data := as_data(state))) <= DETAILS_LIMIT:
+    if len(repr(data := as_data(state))) <= DETAILS_LIMIT // 2:  # it fits, however it is indented
         return data
     fields, first = as_fields(data), {}
     for value in fields.values():
@@ -99,7 +99,7 @@ def _next_step_first(state: Any) -> Any:
                 first["tool calls"] = [{key: call.get(key) for key in ("name", "args")} for call in calls]
             case [*_earlier, {"content": words}]:
                 first["last message"] = words
-    shortest_first = sorted(fields.items(), key=lambda field: len(describe(field[1])))
+    shortest_first = sorted(fields.items(), key=lambda field: len(repr(field[1])))
     return dict([*sorted(first.items(), reverse=True), *shortest_first])
 
 
