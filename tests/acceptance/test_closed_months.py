@@ -1,12 +1,17 @@
 """A closed month never changes: what happens later is a line of its own, in its own month."""
 
+import random
 from io import BytesIO
+from itertools import pairwise
 from zipfile import ZipFile
 
 import pytest
 
+from bot.durations import DAY_S
 from bot.engine.people import roles
-from bot.payments import archives
+from bot.payments import archives, journal, moves
+from bot.payments.tables import payments
+from flows.payment.ledger import MOVES
 from tests.books import cells, mt940, reaches, reads, requests
 
 MONEY = ("Reference", "Outcome", "Booked")
@@ -119,3 +124,29 @@ async def test_invoices_come_with_the_report_and_with_status_until_they_are_forg
     await office.ola.says("/forget 2")
     await office.iga.says("/status 2")
     assert [m.file.content for m in office.iga.got("📎 pay-2")] == [data for _name, data in pages]
+
+
+async def test_whatever_happens_closed_months_stay_and_the_months_add_up_to_what_is_paid(office):
+    zone, rng = office.engine.settings.timezone, random.Random(1)
+
+    def story(tx):
+        starts, closed = [journal.month_start(tx.now, zone, n) for n in range(16)], {}
+        while (now := tx.now + rng.randrange(6 * DAY_S)) < starts[-1]:
+            tx.now = now
+            if rng.random() < 0.1:
+                journal.close(tx, journal.month_start(now, zone, -1), 41)
+            (entry,) = tx.find(payments)
+            by_the_bank = moves.Cause(at=max(starts[0], now - rng.randrange(40 * DAY_S)))
+            to = rng.choice(sorted({entry.state, *MOVES[entry.state]}))
+            moves.move(tx, [entry], to, by_the_bank if to in ("paid", "returned") else moves.ROUTINE)
+            months = {end: journal.lines(tx, start, end) for start, end in pairwise(starts) if start <= now}
+            signs = [
+                -1 if line.undoes else line.fate == "paid" for lines in months.values() for line in lines
+            ]
+            assert sum(signs) == (to == "paid")
+            for end in filter(journal.closed_until(tx).__ge__, months):
+                told = [(line.fate, line.undoes) for line in months[end]]
+                assert closed.setdefault(end, told) == told
+        return signs
+
+    assert (await office.engine.write(story)).count(-1) > 1
