@@ -6,18 +6,18 @@ from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
-from sqlalchemy import ColumnElement, and_, exists, or_, select
+from sqlalchemy import ColumnElement, and_, exists, func, or_, select
 
 from bot.engine import access
 from bot.engine.core import Tx
 from bot.payments import hashes, register
-from bot.payments.tables import FATE, payments, terms
+from bot.payments.tables import FATE, payees, payments, terms
 from bot.store.tables import audit, questions, threads
 from flows.payment import amounts, search
 from flows.payment.accounts import iban_or_none
 from flows.payment.currencies import DECIMALS, currencies_named
 from flows.payment.ledger import Payee
-from flows.payment.names import loose_key
+from flows.payment.names import company_key, loose_key
 from flows.payment.payment import Payment
 
 MAX_WORDS = 6  # of a text whose words are also looked for one by one
@@ -31,6 +31,24 @@ class Found(NamedTuple):
     requested_at: float
 
 
+class Company(NamedTuple):
+    filings: list[Payee]  # newest first, those that were replaced or taken back included
+    latest: list[Found]
+    paid: list[tuple[str, int, Decimal]]  # for each currency, how many payments and their sum
+
+
+def company(tx: Tx, key: str, limit: int) -> Company:
+    """`key` is the `company_key` of a payee on file."""
+    filings = [row for row in tx.find(payees) if company_key(row.name) == key]
+    theirs = payments.c.payee_hash.in_([hashes.payee(tx.vault, filings[0].name, code) for code in DECIMALS])
+    sums = select(payments.c.currency, func.count(), func.sum(payments.c.amount_minor))
+    sums = sums.where(theirs, payments.c.state == "paid").group_by(payments.c.currency)
+    paid = [
+        (code, count, Decimal(amounts.from_minor(int(minor), code))) for code, count, minor in tx.rows(sums)
+    ]
+    return Company(sorted(filings, key=lambda row: -row.since), _latest(tx, theirs, limit), sorted(paid))
+
+
 def find(tx: Tx, text: str, person_id: int, skip: int, limit: int) -> list[Found]:
     """Those that fit the whole text, or else each of its words. Newest first."""
     on_file, words = register.on_file(tx), text.split()
@@ -38,12 +56,12 @@ def find(tx: Tx, text: str, person_id: int, skip: int, limit: int) -> list[Found
     if 1 < len(words) <= MAX_WORDS:
         wanted = or_(wanted, and_(*(_fits(tx, word, on_file) for word in words)))
     if "accountant" in tx.people.rights(person_id):
-        return latest(tx, wanted, limit, skip)
+        return _latest(tx, wanted, limit, skip)
     page = [*islice(_visible(tx, wanted, person_id), skip, skip + limit)]
-    return latest(tx, payments.c.reference.in_(page), limit)
+    return _latest(tx, payments.c.reference.in_(page), limit)
 
 
-def latest(tx: Tx, which: ColumnElement[bool], limit: int, skip: int = 0) -> list[Found]:
+def _latest(tx: Tx, which: ColumnElement[bool], limit: int, skip: int = 0) -> list[Found]:
     shown = select(payments.c.reference, FATE, payments.c.payment, threads.c.created_at)
     shown = shown.where(which, threads.c.id == payments.c.thread_id)
     return [

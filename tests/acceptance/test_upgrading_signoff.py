@@ -202,7 +202,7 @@ async def ended_payments_in_the_books(office):
     paid = await approved(office, f"/pay 1100 Globex {OTHER} for desks")
     rejected = await asks(office.anna, f"/pay 1200 Globex {OTHER} for chairs")
     await office.cleo.says(f"/reject {rejected} too dear")
-    timeline = await office.ola.reads_steps(paid)
+    timeline = await office.ola.says(f"/history {paid}")
     yield
     history = (await office.ola.reads_steps(paid)).text
     assert all(words in history for words in ("Anna Nowak (11): Requested", "Bob (21): Approved", "→ end"))

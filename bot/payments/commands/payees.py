@@ -1,22 +1,16 @@
 """/payees: the register, and all that is known of one company."""
 
 from collections.abc import Sequence
-from decimal import Decimal
 from typing import NamedTuple
-
-from sqlalchemy import func, select
 
 from bot.chat.commands import paging
 from bot.chat.turn import Effect, Turn
 from bot.engine.core import Tx
-from bot.payments import finding, hashes, register
+from bot.payments import finding, register
 from bot.payments.commands import books
-from bot.payments.tables import payees, payments
 from bot.store.shapes import Button, Keyboard
 from flows.payment.accounts import shortened, spaced
-from flows.payment.amounts import from_minor
 from flows.payment.checks import sum_of
-from flows.payment.currencies import DECIMALS
 from flows.payment.ledger import Payee
 from flows.payment.names import company_key, loose_key
 from flows.payment.payment import ADDRESS, LABELS
@@ -84,22 +78,16 @@ async def opened(turn: Turn) -> Effect:
 
 
 def _company(tx: Tx, key: str, person_id: int) -> View:
-    filings = sorted(
-        (row for row in tx.find(payees) if company_key(row.name) == key), key=lambda row: -row.since
-    )
+    filings, latest, paid = finding.company(tx, key, PAYMENTS_SHOWN)
     current = [row for row in filings if row.current]
-    theirs = payments.c.payee_hash.in_([hashes.payee(tx.vault, current[0].name, code) for code in DECIMALS])
-    latest = finding.latest(tx, theirs, PAYMENTS_SHOWN)
-    paid = select(payments.c.currency, func.count(), func.sum(payments.c.amount_minor))
-    paid = paid.where(theirs, payments.c.state == "paid").group_by(payments.c.currency)
     totals = [
         plural(
             "{count} payment, {total}",
             "{count} payments, {total} in all",
             count,
-            total=sum_of(Decimal(from_minor(int(minor), currency)), currency),
+            total=sum_of(total, currency),
         )
-        for currency, count, minor in sorted(map(tuple, tx.rows(paid)))
+        for currency, count, total in paid
     ]
     older = _("and {count} more", count=len(filings) - FILINGS_SHOWN) if filings[FILINGS_SHOWN:] else None
     sections = [
