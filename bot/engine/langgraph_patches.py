@@ -201,6 +201,15 @@ def awaited(checkpoint: Checkpoint, writes: Sequence[PendingWrite]) -> Iterator[
             yield channel if "+" in sources else sources
 
 
+def led_to(writes: Sequence[PendingWrite]) -> Iterator[str]:
+    """The nodes to which a task passed on, by an edge, a router, a `Command` or a `Send`."""
+    for _task, channel, value in writes:
+        if channel.startswith(("branch:to:", "join:")):
+            yield channel.rpartition(":")[2]
+        elif channel == TASKS:
+            yield value.node
+
+
 def keep_ids_above(checkpoint_id: str) -> None:
     """The highest id counts as the latest, and ids come from the clock, which can be set back."""
     ids: Any = checkpoint_ids

@@ -70,7 +70,7 @@ def test_a_developer_mends_a_graph_under_a_waiting_thread(tmp_path):
 
             anna.get_by_role("textbox").fill("/refund amount=0")
             anna.get_by_role("textbox").press("Enter")
-            expect(log).to_contain_text(re.compile(r'shop.py", line 16.*ZeroDivisionError'))
+            expect(log).to_contain_text(re.compile(r'shop.py", line 15.*ZeroDivisionError'))
             expect(ola).to_contain_text("refund-2 is stuck")
 
             (folder / "limits.py").write_text("RATE = x")

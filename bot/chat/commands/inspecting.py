@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from bot.chat.commands import paging
+from bot.chat.commands import paging, picturing
 from bot.chat.commands.basics import summary
 from bot.chat.turn import Effect, Turn
 from bot.engine import access, outbox, purge, sweeps
@@ -52,7 +52,10 @@ async def facts(turn: Turn) -> Effect:
     thread_id, turn.name = found.thread.id, "facts"  # the arrows' action
 
     def show(tx: Tx) -> None:
-        for_admins: list[Button] = [{"label": _("🔍 Steps"), "action": f"history:{thread_id}:0"}]
+        for_admins: list[Button] = [
+            {"label": _("🔍 Steps"), "action": f"history:{thread_id}:0"},
+            picturing.button(thread_id),
+        ]
         buttons = [for_admins] if turn.sender_id in tx.people.admins else []
         paging.show(tx, turn, text, what=thread_id, page=page, more=more, buttons=buttons)
 
