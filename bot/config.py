@@ -308,13 +308,13 @@ def _read_text(path: Path) -> str:
         raise SetupError(f"{path}: isn't UTF-8. Save it again with that encoding") from None
 
 
-def read_env_file() -> dict[str, str | None]:
+def read_env_file(path: Path = ENV_FILE) -> dict[str, str | None]:
     """Refuses a line that would be skipped, since a default would then stand in for what was meant."""
-    text = _read_text(ENV_FILE) if ENV_FILE.is_file() else ""
+    text = _read_text(path) if path.is_file() else ""
     for line in parse_stream(io.StringIO(text)):
         if line.error or (line.key and line.value is None):
             blank = line.original.string.removesuffix(line.original.string.lstrip()).count("\n")
-            raise SetupError(f"{ENV_FILE}: line {line.original.line + blank} must look like NAME=value")
+            raise SetupError(f"{path}: line {line.original.line + blank} must look like NAME=value")
     return dotenv_values(stream=io.StringIO(text))
 
 

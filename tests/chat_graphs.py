@@ -4,14 +4,16 @@ import asyncio
 import os
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from typing import TypedDict
 
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.config import get_store
-from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.store.base import BaseStore
 from langgraph.types import interrupt
+from langgraph_sdk.runtime import ServerRuntime
 
 from flows import kit
 from tests.shop import SHOP
@@ -150,6 +152,36 @@ async def managed_factory(config):
     SHOP.call("session", "open", os.getpid())
     yield made_for(config)
     SHOP.call("session", "closed", os.getpid())
+
+
+def runtime_factory(runtime: ServerRuntime[Context]):
+    user = runtime.ensure_user()
+    runtime.store.put(("seen",), user["identity"], {"name": user.display_name})
+    seen = runtime.store.get(("seen",), user.identity).value["name"]
+    return made_for({"configurable": {"user_id": seen, "tone": runtime.execution_runtime.context.tone}})
+
+
+class Line(TypedDict):
+    count: int
+    note: str | None
+
+
+class Essay(TypedDict):
+    lines: list[Line]
+    outline: str
+    essay: str
+
+
+def outline(state: Essay):
+    return {"outline": "first this, then that"}
+
+
+def write(state: Essay):
+    return {"essay": f"**For {kit.requester().name}:** {state['lines']}"}
+
+
+essay = StateGraph(Essay).add_node(outline).add_node(write).add_edge(START, "outline")
+essay.add_conditional_edges("outline", lambda state: "write" if kit.requester().id else END, ["write", END])
 
 
 def shifting_factory(config):

@@ -147,7 +147,7 @@ class Dispatcher:
         handler: Any
         await albums.gather(turn)
         handler, role = route(turn)
-        if turn.update.message and turn.update.message.reply_to_message:
+        if turn.update.message and (turn.update.message.reply_to_message or not turn.name):
             await self._delivery.recorded(turn.sender_id)
         if inspect.iscoroutinefunction(handler):
             await self._engine.read(partial(require, turn, role))

@@ -21,8 +21,9 @@ ATTENTION_S = 30 * 60  # for which a plain message after an answer is a reply to
 
 
 def flow_to_talk_to(tx: Tx, thread: Thread, person_id: int) -> Flow | None:
+    """A program's thread has none, since the program takes its ending as final."""
     flow = tx.flows.get(thread.flow)
-    is_theirs = person_id == thread.requester_id
+    is_theirs = person_id == thread.requester_id and not thread.token_id
     return flow if flow and flow.is_custom and is_theirs and takes_words(flow) else None
 
 

@@ -1,5 +1,8 @@
 """A reply to an agent's answer is its thread's next turn."""
 
+import pytest
+
+from bot.problems import SetupError
 from bot.store import tables
 from tests.office import ENDING
 
@@ -122,3 +125,17 @@ async def test_an_answer_is_what_the_graph_wrote_in_that_turn(closed_office):
     assert sum(page.text.count("I hear") for page in pages) == 100 and len(pages) == 3
     assert [len(ENDING.findall(page.text)) for page in pages] == [1, 0, 0]
     assert (await anna.says("ramble 1000", reply_to=pages[1])).file.content.count(b"I hear") == 1000
+
+
+async def test_a_graph_without_messages_gives_its_latest_keys_or_the_one_that_is_named(closed_office):
+    essay = 'graph = "tests.chat_graphs:essay"\ninputs = ["lines"]\nguard_time_travel = false\n'
+    office = await closed_office.open(f'[flows.all]\n{essay}[flows.one]\n{essay}output = "essay"')
+    assert "count is required" in (await office.anna.says('/all lines=[{"note": "a"}]')).text
+    result = await office.anna.says('/all lines=[{"count": "2"}]')
+    assert result.text.endswith("essay: **For Anna Nowak:** [{'count': 2}]\noutline: first this, then that")
+    assert "Nobody is looking" in (await office.anna.says("longer", reply_to=result)).text
+    assert (await office.anna.says("/one lines=[]")).html.endswith("\n<b>For Anna Nowak:</b> []")
+    # A fork runs the router in the bot itself, which knows the requester too.
+    assert "May run again: write" in (await office.ola.says("/fork 2 1 outline=other")).text
+    with pytest.raises(SetupError, match="gives no key esay, only lines, outline, essay"):
+        await office.open(f'[flows.one]\n{essay}output = "esay"')

@@ -13,13 +13,18 @@ pytest_plugins = ["tests.shop"]
 
 FACTORIES = "".join(
     f'[flows.{kind}]\ngraph = "tests.chat_graphs:{kind}_factory"\ncontext = {{ tone = "whisper" }}\n'
-    for kind in ("plain", "async", "managed", "shifting")
+    for kind in ("plain", "async", "managed", "runtime", "shifting")
 )
 
 
 async def test_a_factory_makes_each_runs_graph(closed_office, shop):
     office = await closed_office.open(FACTORIES)
-    for kind, made in [("plain", "None in None"), ("async", "11 in whisper"), ("managed", "11 in whisper")]:
+    for kind, made in [
+        ("plain", "None in None"),
+        ("async", "11 in whisper"),
+        ("managed", "11 in whisper"),
+        ("runtime", "Anna Nowak in whisper"),
+    ]:
         await office.anna.says(f"/{kind} hello")
         await office.bob.taps(office.bob.card(), "Approve")
         assert office.anna.inbox[-1].text.endswith(f"{made}, Context(user_id='11', tone='whisper')")
@@ -27,7 +32,7 @@ async def test_a_factory_makes_each_runs_graph(closed_office, shop):
     assert b"whisper" not in office.stored_bytes()
 
     await office.anna.says("/shifting hello")
-    assert office.ola.got("shifting-4 is stuck", "other nodes or keys")
+    assert office.ola.got("shifting-5 is stuck", "other nodes or keys")
 
 
 @pytest.mark.parametrize(

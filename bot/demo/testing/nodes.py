@@ -29,6 +29,9 @@ class _Guest(Child):
         with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
             runner.run(self._ended.wait())
 
+    def _drop_secrets(self) -> None:
+        """The environment is the test's own."""
+
     def _end(self) -> None:
         for reply in self._link.calls.values():
             reply.set_exception(Stopped())

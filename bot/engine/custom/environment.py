@@ -4,13 +4,12 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
-from dotenv import dotenv_values
-
-from bot.config import ENV_FILE, Config
+from bot.config import ENV_FILE, Config, read_env_file
 from bot.settings import Settings
 
 OURS = {name.upper() for name in Settings.model_fields}
 SECRETS = {name.upper() for name, field in Settings.model_fields.items() if not field.repr}
+SECRETS |= {"NEW_ENCRYPTION_KEY", "SIGNOFF_TOKEN"}  # those of its commands
 # They would send every state out in clear, from the programs that a node starts too.
 TRACING = {
     *(f"{maker}_TRACING{version}" for maker in ("LANGSMITH", "LANGCHAIN") for version in ("", "_V2")),
@@ -20,11 +19,10 @@ TRACING = {
 
 def for_graphs(config: Config) -> dict[str, str]:
     """The real environment outranks the working folder's file, and that the one beside signoff.toml."""
-    files = [path for path in (config.folder / ENV_FILE, ENV_FILE) if path.is_file()]
     written = {
         name: value
-        for path in files
-        for name, value in dotenv_values(path, encoding="utf-8-sig").items()
+        for path in (config.folder / ENV_FILE, ENV_FILE)
+        for name, value in read_env_file(path).items()
         if value is not None and name.upper() not in OURS
     }
     return _without_secrets({**written, **os.environ})

@@ -1,9 +1,13 @@
 """Checks what people type against the schemas of a user's graph."""
 
+import copy
 import inspect
 import json
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from decimal import Decimal
+from functools import reduce
+from operator import getitem
 from types import NoneType, UnionType
 from typing import Annotated, Any, NotRequired, Required, TypeAliasType, get_args, get_origin, get_type_hints
 
@@ -177,9 +181,23 @@ def _as_type(name: str, value: Any, hint: Any) -> Any:
             value, strict=isinstance(value, bool) or None
         )  # true is not 1
     except ValidationError as error:
+        with suppress(ValidationError, LookupError, TypeError):
+            return _without_optional_keys(value, hint, error)
         raise Refusal(problem(error, name)) from None
     except PydanticUserError:
         return value  # a type that can't be checked is the graph's own business
+
+
+def _without_optional_keys(value: Any, hint: Any, error: ValidationError) -> Any:
+    """Graphs write `note: str | None` in a TypedDict, and mean that the key may be left out."""
+    missing = [one["loc"] for one in error.errors() if one["type"] == "missing"]
+    filled = copy.deepcopy(value)
+    for *path, key in missing:
+        reduce(getitem, path, filled)[key] = None
+    checked = TypeAdapter(hint).validate_python(filled, strict=not missing or None)
+    for *path, key in missing:
+        del reduce(getitem, path, checked)[key]
+    return checked
 
 
 def problem(error: ValidationError, field: str = "") -> Text:

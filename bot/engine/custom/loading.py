@@ -12,7 +12,6 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
-from langchain_core.runnables import RunnableConfig
 from langgraph.graph import StateGraph
 from langgraph.pregel import Pregel
 from pydantic import ValidationError
@@ -44,11 +43,9 @@ def _checked_flow(name: str, config: Config) -> CustomFlow:
     with _loading(name, entry):
         module, source = find_source(name, config)
         if not isinstance(source, Pregel):
-            nobody: RunnableConfig = {"configurable": {"thread_id": f"{name}-0", surroundings.USER: "0"}}
-            sample = factories.sample(source, surroundings.configured(entry, nobody))
-            source = wait_on_loop_of(name, sample, FACTORY_S)
+            source = wait_on_loop_of(name, factories.sample(source, entry), FACTORY_S)
     try:
-        surroundings.context(source, entry, "0")
+        surroundings.context(source.context_schema, entry, "0")
     except ValidationError as error:
         raise SetupError("flows.{}.context.{}: {}".format(name, *first_problem(error))) from None
     flow = flow_of(name, entry, module, source)

@@ -2,22 +2,30 @@
 
 import annotationlib
 import copy
+from functools import partial
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from pydantic import PydanticUserError, TypeAdapter
 
 from bot.config import CustomFlow as Entry
-from bot.engine.core import Graph, Tx
+from bot.engine import requesters
+from bot.engine.core import Engine, Tx
 from bot.store import tables
 from bot.store.tables import Thread
+from flows import kit
 from flows.kit import People, Person
 from flows.text import Reader
 
 USER = "user_id"
 
 
-def people(thread: Thread, tx: Tx) -> People:
+async def introduce(engine: Engine, thread: Thread) -> None:
+    """To the present task, which hands it on to the flow's process, and to the routers that the bot runs."""
+    kit.people.set(await engine.read(partial(_people, thread)))
+
+
+def _people(thread: Thread, tx: Tx) -> People:
     def person(person_id: int) -> Person:
         return Person(person_id, Reader().show(tx.people.name(person_id)))
 
@@ -29,12 +37,14 @@ def people(thread: Thread, tx: Tx) -> People:
             votes = tx.find(tables.votes, question_id=question.id) if question.state == "approved" else []
             ids += filter(None, [*(vote.voter_id for vote in votes), question.decided.get("by")])
     latest_last = [*dict.fromkeys(reversed(ids))][::-1]
-    return People(person(thread.requester_id), [*map(person, latest_last)])
+    token = requesters.token_of(tx, thread)
+    requester = Person(0, token.name) if token and not token.owner_id else person(thread.requester_id)
+    return People(requester, [*map(person, latest_last)])
 
 
 def user_of(thread: Thread) -> str:
-    """As text, which a store's namespaces must be."""
-    return str(thread.requester_id)
+    """As text, which a store's namespaces must be. Tokens without an owner share no memories."""
+    return str(thread.requester_id or f"token-{thread.token_id}")
 
 
 def configured(entry: Entry, config: RunnableConfig) -> RunnableConfig:
@@ -42,10 +52,10 @@ def configured(entry: Entry, config: RunnableConfig) -> RunnableConfig:
     return {**config, "configurable": entry.context | config["configurable"]}
 
 
-def context(graph: Graph, entry: Entry, user_id: str) -> object:
+def context(schema: type | None, entry: Entry, user_id: str) -> object:
     """Raises a ValidationError if signoff.toml doesn't fit the graph's `context_schema`."""
     given: dict[str, Any] = copy.deepcopy(entry.context)
-    if not (schema := graph.context_schema):
+    if not schema:
         return given or None
     if any(
         USER in annotationlib.get_annotations(kind, format=annotationlib.Format.STRING)

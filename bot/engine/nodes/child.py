@@ -173,7 +173,7 @@ class Child:
     @cached_property
     def _source(self) -> tuple[str, CustomFlow | Factory]:
         module, source = loading.find_source(self._setup.flow, self._setup.config)
-        environment.drop_secrets()
+        self._drop_secrets()
         changed = Refusal(_("Its graph has changed since the bot started. Restart the bot."))
         return module, self._as_flow(module, source, changed) if isinstance(source, Pregel) else source
 
@@ -194,8 +194,9 @@ class Child:
             "Its function made a graph with other nodes or keys than at the bot's start. "
             "Restart the bot, or give each shape a flow of its own."
         )
-        async with factories.made(source, copy.deepcopy(config)) as graph:
-            environment.drop_secrets()
+        store = RelayStore(job.remember, langgraph_patches.custom_serializer(set(), module))
+        async with factories.made(source, self._entry, config, store) as graph:
+            self._drop_secrets()
             yield _tied_to(job, self._as_flow(module, graph, Stuck(unlike)))
 
     def _listen(self) -> None:
@@ -210,6 +211,9 @@ class Child:
                         self._link.calls.pop(call).set_result(result)
         finally:
             self._end()
+
+    def _drop_secrets(self) -> None:
+        environment.drop_secrets()
 
     def _end(self) -> None:
         forks.kill(os.getpid())
@@ -235,7 +239,9 @@ class Child:
             config = surroundings.configured(self._entry, invoke.config)
             async with self._flow_for(job, config) as flow:
                 graph = flow.graph
-                context = surroundings.context(graph, self._entry, config["configurable"][surroundings.USER])
+                context = surroundings.context(
+                    graph.context_schema, self._entry, config["configurable"][surroundings.USER]
+                )
                 watcher.set(invoke.watch)
                 await running.call_graph(flow, invoke.given, self._limited(graph, config), context)
             if job.over:

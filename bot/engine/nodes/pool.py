@@ -6,10 +6,8 @@ isn't clearly one thread's, each goes on in a process of its own, and the guilty
 
 import asyncio
 from collections import defaultdict
-from functools import partial
 
 from bot.engine.core import Engine, Flow, Run
-from bot.engine.custom import surroundings
 from bot.engine.custom.binding import Watch
 from bot.engine.nodes import forks
 from bot.engine.nodes.process import FlowProcess
@@ -28,15 +26,14 @@ class Pool:
 
     async def invoke(self, run: Run, flow: Flow, given: Given, watch: Watch) -> Watch:
         """Runs the graph. Returns `watch` as that has left it."""
-        people = await run.engine.read(partial(surroundings.people, run.thread))
         if not run.alone:
             if not (process := self._shared.get(flow.name)) or not process.is_usable:
                 process = self._shared[flow.name] = FlowProcess(flow, self._config)
-            return await process.invoke(run, given, watch, people)
+            return await process.invoke(run, given, watch)
         async with self._lone[flow.name]:
             process = FlowProcess(flow, self._config)
             try:
-                return await process.invoke(run, given, watch, people)
+                return await process.invoke(run, given, watch)
             finally:
                 await process.close()
 

@@ -23,7 +23,7 @@ from bot.engine.nodes import forks, limits, output, relay, wire
 from bot.engine.nodes.running import Given, GraphOverLimit, check_may_go_on
 from bot.engine.position import config_for, outline
 from bot.store.transaction import current_claim
-from flows.kit import People
+from flows import kit
 from flows.text import _, join
 
 log = logging.getLogger(__name__)
@@ -91,13 +91,13 @@ class FlowProcess:
     def is_usable(self) -> bool:
         return not self._is_killed and not self._life.done()
 
-    async def invoke(self, run: Run, given: Given, watch: Watch, people: People) -> Watch:
+    async def invoke(self, run: Run, given: Given, watch: Watch) -> Watch:
         """Returns or raises only once none of this thread's nodes is running."""
         job = _Job(run, time.monotonic() + max(self._entry.timeout, LOAD_S), self._resident_bytes())
         self._jobs[number := next(self._numbers)] = job
         self._has_jobs.set()
         config = config_for(run.thread, user_id=surroundings.user_of(run.thread))
-        self._send(wire.Invoke(number, config, given, watch, people))
+        self._send(wire.Invoke(number, config, given, watch, kit.people.get()))
         return await job.done
 
     async def close(self) -> None:

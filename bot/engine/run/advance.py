@@ -13,6 +13,7 @@ from langgraph.types import StateSnapshot
 
 from bot.engine import position, threads
 from bot.engine.core import Flow, Run
+from bot.engine.custom import surroundings
 from bot.engine.custom.inputs import fields_of
 from bot.engine.node_threads import calls_returned, node_calls
 from bot.engine.nodes.pool import Pool
@@ -102,6 +103,8 @@ async def _run_graph(pool: Pool, run: Run, asked: Sequence[Question]) -> Outcome
         if (thread.stop and not flow.restarts) or not plans.allowed(thread.travel, asked):
             return outcomes.still_waiting
         thread = await plans.carry_out(run, flow, thread.travel)
+    if flow.is_custom:
+        await surroundings.introduce(run.engine, thread)
     if thread.stop:
         raise Stopped
     return await Invoker(pool, replace(run, thread=thread), flow, thread, asked).until_people_are_needed()

@@ -12,6 +12,7 @@ from langgraph.types import StateSnapshot
 from bot.engine import outbox, position, threads
 from bot.engine.approvals import prompts, questions
 from bot.engine.core import Engine, Flow, Run, Tx
+from bot.engine.custom import surroundings
 from bot.engine.custom.flow import title_of
 from bot.engine.custom.inputs import fields_of, text_fields
 from bot.engine.langgraph_patches import keep_ids_above
@@ -88,6 +89,7 @@ async def plan(engine: Engine, name: str, step: int, words: str) -> Plan:
         as_node = branching.author(flow.graph, history.ran_into(states, start), jumping)
     if typed and "__root__" in flow.graph.channels and isinstance(start.values, dict):
         changes = start.values | changes  # a state that is a bare dict is replaced whole
+    await surroundings.introduce(engine, thread._replace(branch=thread.branch + 1))
     branch = await branching.rehearse(flow, start, changes, as_node)
     nodes = shape.reachable(flow.graph, branch.next, jumping)
     if flow.is_custom:
@@ -224,6 +226,7 @@ async def carry_out(run: Run, flow: Flow, travel: Travel) -> Thread:
     config = position.config_for(run.thread, checkpoint_ns="", checkpoint_id=travel["checkpoint_id"])
     if run.thread.turn:  # the branch has the idempotency keys of the turn that it goes back to
         config["configurable"][SEED] = await _seed_at(flow, run.thread, config)
+    await surroundings.introduce(run.engine, run.thread._replace(branch=run.thread.branch + 1))
     await branching.branch_off(flow, flow.viewer, config, travel["changes"], travel["as_node"])
 
     def begin(tx: Tx, thread: Thread) -> Thread:
