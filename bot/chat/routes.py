@@ -20,7 +20,17 @@ from bot.chat.commands import (
     staff,
     travelling,
 )
-from bot.chat.turn import Command, Commands, Handler, Routes, Turn, attachment_of, split_command, text_of
+from bot.chat.turn import (
+    Command,
+    Commands,
+    Effect,
+    Handler,
+    Routes,
+    Turn,
+    attachment_of,
+    split_command,
+    text_of,
+)
 from bot.engine import comments
 from bot.engine.core import Flow, Tx
 from bot.engine.custom.inputs import takes_file
@@ -141,6 +151,10 @@ def _say(text: Text, tx: Tx, turn: Turn) -> Text:
     return text
 
 
+async def _plain_message(turn: Turn) -> Effect:
+    return lambda tx: conversation.plain_message(tx, turn)
+
+
 def route(turn: Turn) -> tuple[Handler, Right | None]:
     if tap := turn.update.callback_query:
         turn.name, _colon, turn.args = (tap.data or "").partition(":")
@@ -156,9 +170,9 @@ def route(turn: Turn) -> tuple[Handler, Right | None]:
         return partial(_say, unchanged), "anyone"
     turn.name, _addressee, turn.args = split_command(text_of(turn.message))
     if not turn.name and attachment_of(turn.message):
-        return files.offer, "anyone"
+        return partial(custom_flows.talk_or, files.offer), "anyone"
     if not turn.name:
-        return custom_flows.plain_message, "requester"
+        return partial(custom_flows.talk_or, _plain_message), "requester"
     if not (command := turn.routes.commands.get(turn.name)):
         return partial(
             _say,

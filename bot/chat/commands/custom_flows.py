@@ -1,12 +1,12 @@
 """Starting a custom flow, with its words and its file, and talking on with one."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from functools import partial
 
 from telegram import Document, Message
 
 from bot.chat import drafts, pastes
-from bot.chat.commands import conversation
 from bot.chat.turn import Effect, Turn, text_of
 from bot.engine import threads, turns
 from bot.engine.blobs import Blob
@@ -72,11 +72,11 @@ async def start(turn: Turn) -> Effect:
     return effect
 
 
-async def plain_message(turn: Turn) -> Effect:
-    """A conversation's next turn, or else whatever a message without a command may be."""
+async def talk_or(otherwise: Callable[[Turn], Awaitable[Effect]], turn: Turn) -> Effect:
+    """Takes a message without a command as a conversation's next turn, if it is one."""
     has_agents = any(flow.is_custom for flow in turn.engine.flows.values())
     if not (has_agents and (thread := await turn.engine.read(partial(_addressed, turn)))):
-        return lambda tx: conversation.plain_message(tx, turn)
+        return await otherwise(turn)
     turns.check_can_go_on(thread)
     flow = turn.engine.flows[thread.flow]
     assert isinstance(flow, CustomFlow)
