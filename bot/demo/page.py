@@ -2,13 +2,14 @@
 
 import contextlib
 import json
+from datetime import UTC, datetime
 from pathlib import Path
 from urllib.parse import quote
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from bot.demo import samples
+from bot.demo import invoices, samples
 from bot.demo.chats import PNG_MAGIC, Message
 from bot.demo.loopback import HOST, LoopbackServer
 from bot.demo.markup import CAPTION_LIMIT, TEXT_LIMIT
@@ -163,13 +164,14 @@ class Page(LoopbackServer):
         return web.Response(body=content, headers=HEADERS | {"Content-Disposition": disposition})
 
     async def _sample(self, request: web.Request) -> web.Response:
+        today = datetime.fromtimestamp(self._office.now(), UTC).astimezone().date()
         match request.match_info["name"]:
             case "batch.csv":
                 content = samples.BATCH
             case "complaint.txt":
                 content = samples.COMPLAINT
-            case "invoice-23.pdf":
-                content = samples.invoice()
+            case name if invoice := invoices.named(name, today):
+                content = invoice
             case "statement.xml" | "returns.xml" as name if bank_file := self._office.last_bank_file():
                 content = samples.statement(bank_file, returned=name == "returns.xml")
             case _:

@@ -29,32 +29,6 @@ The case is handled by Emily Carter.
 """
 
 
-def invoice() -> bytes:
-    """A one-page PDF."""
-    lines = [
-        "Acme GmbH",
-        "Invoice 23",
-        f"To: {COMPANY}",
-        "4 office chairs: 1,840.00 EUR",
-        f"Pay to {ACME_IBAN}",
-    ]
-    drawing = "BT /F1 14 Tf 28 TL 72 780 Td " + " ".join(f"({line}) '" for line in lines) + " ET"
-    objects = [
-        "<< /Type /Catalog /Pages 2 0 R >>",
-        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
-        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] /Contents 4 0 R"
-        " /Resources << /Font << /F1 5 0 R >> >> >>",
-        f"<< /Length {len(drawing)} >>\nstream\n{drawing}\nendstream",
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>",
-    ]
-    body, index = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
-    for number, content in enumerate(objects, 1):
-        index += f"{len(body):010} 00000 n \n"
-        body += f"{number} 0 obj\n{content}\nendobj\n"
-    trailer = f"trailer\n<< /Size {len(objects) + 1} /Root 1 0 R >>\nstartxref\n{len(body)}\n%%EOF\n"
-    return (body + index + trailer).encode("ascii")
-
-
 def statement(bank_file: bytes, *, returned: bool = False) -> bytes:
     """The stand-in bank: a camt.053 in which every transfer of this pain.001 is booked, or comes back."""
     now = datetime.now(UTC)

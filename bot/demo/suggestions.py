@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
+from bot.demo import invoices
 from bot.demo.office import BOB, MAYA, SAM, Office, Person
 from bot.demo.samples import ACME_IBAN
 
@@ -44,7 +45,7 @@ def suggestions(person: Person, threads: dict[str, str], office: Office) -> list
 
 def _for_requester(threads: dict[str, str]) -> list[Suggestion]:
     offered = [
-        Suggestion("Pay 1,500", f"/pay 1500 EUR Acme GmbH {ACME_IBAN} invoice 17"),
+        Suggestion("Send an invoice", "/pay", invoices.USUAL),
         Suggestion("Pay 300", "/pay 300 Acme GmbH for toner"),
         Suggestion("Pay 80", "/pay 80 Acme GmbH for paper"),
         Suggestion(
@@ -53,11 +54,12 @@ def _for_requester(threads: dict[str, str]) -> list[Suggestion]:
         Suggestion(
             "Pay 12,500 (three signatures)", "/pay 12500 Nordlicht AG CH93 0076 2011 6238 5295 7 fit-out"
         ),
-        Suggestion("Changed account", "/pay 450 Acme GmbH PL61 1090 1014 0000 0712 1981 2874 invoice 18"),
+        Suggestion("Invoice with a changed account", "/pay", invoices.CHANGED_ACCOUNT),
+        Suggestion("KSeF invoice, due in a week", "/pay", invoices.KSEF),
+        Suggestion("Type it: 1,840", f"/pay 1840 EUR Acme GmbH {ACME_IBAN} invoice 23"),
         Suggestion("Sliced sum", "/pay 900 Acme GmbH for chairs"),
         Suggestion("In złoty", "/pay 5 200,50 zł Drukarnia Lipa 27 1140 2004 0000 3002 0135 5387 FV 3/2027"),
         Suggestion("Step by step", "/pay"),
-        Suggestion("Invoice", "/pay 1840 Acme GmbH for invoice 23", "invoice-23.pdf"),
         Suggestion("Batch", "/pay", "batch.csv"),
         Suggestion("Document", "/pseudonymize", "complaint.txt"),
         Suggestion("Custom flow: /order", "/order item=Desk amount=900"),

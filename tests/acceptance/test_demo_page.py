@@ -108,16 +108,17 @@ def test_the_first_minute_shows_approval_automatic_payment_retry_and_history(pag
     anna, bob, ola = phones
     charges = page.locator("#charges")
 
-    anna.suggest("Pay 1,500")
-    thread = thread_of(bob.sees("1,500.00 EUR"))
+    anna.suggest("Send an invoice")
+    anna.tap("1,500.00 EUR to Acme GmbH", "Confirm")
+    thread = thread_of(bob.sees("1,500.00 EUR.*Approve"))
     bob.tap(thread, "Approve")
     expect(bob.seat.get_by_role("status")).to_contain_text("Approved")
     anna.sees(paid(thread))
     expect(charges).to_contain_text("1500.00 EUR")
     bob.hand_to(22)
-    bob.sees(f"{thread}.*Approved by Bob").get_by_text("invoice 17").click()
+    bob.sees(f"{thread}.*Approved by Bob").get_by_text("Invoice 17").click()
     expect(bob.seat.get_by_role("status")).to_have_text("Copied")
-    assert page.evaluate("navigator.clipboard.readText()") == "invoice 17"
+    assert page.evaluate("navigator.clipboard.readText()") == "Invoice 17"
 
     anna.suggest("Pay 300")
     expect(charges).to_contain_text("300.00 EUR")
@@ -140,7 +141,7 @@ def test_the_first_minute_shows_approval_automatic_payment_retry_and_history(pag
 def test_a_payment_goes_to_the_bank_and_its_statement_settles_it(page, phones):
     anna, bob, ola = phones
     switch_rail(page, "Bank file")
-    anna.suggest("Invoice")
+    anna.suggest("Type it")
     thread = thread_of(bob.sees("1,840.00 EUR"))
     bob.tap(thread, "Approve")
     anna.sees("[Qq]ueued")
