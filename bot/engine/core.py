@@ -123,6 +123,7 @@ class Request(NamedTuple):
     input: dict[str, Any]
     input_hash: str | None = None  # while a thread with this one is live, no other starts
     store: Callable[[Tx, Thread], None] = lambda tx, thread: None  # writes the flow's own rows
+    receipt: Text | None = None  # what its requester should see besides the title
 
 
 class Completion(NamedTuple):

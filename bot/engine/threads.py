@@ -94,7 +94,7 @@ def start(
     questions.note(tx, thread, "requested", requested, by=requester_id or None, words=title)
     received = _("📨 Received {thread}", thread=thread_id)
     # A payee such as "Paid Media" mustn't read like the end.
-    about = [part for part in (title, program) if part and not _ending_words(part)]
+    about = [part for part in (title, request.receipt, program) if part and not _ending_words(part)]
     outbox.tell(tx, [requester_id], join([received, *about]), thread_id=thread_id)
     _tell_group(tx, thread, received)
     return thread

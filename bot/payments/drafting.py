@@ -4,7 +4,7 @@ from contextlib import suppress
 from typing import NotRequired, TypedDict
 
 from bot.engine.core import Tx
-from bot.payments import categories, invoice_requests, register
+from bot.payments import invoice_requests, register
 from bot.payments.completing import today
 from bot.store.shapes import Origin
 from flows.payment.accounts import is_iban
@@ -68,22 +68,27 @@ def values(tx: Tx, pending: Pending) -> dict[str, str]:
     return found
 
 
-def read_line(tx: Tx, pending: Pending, text: str, requester_id: int) -> None:
-    line = Line(text, today(tx), tx.config.payment.categories)
-    fields = pending["fields"] = pending.get("fields", {}) | line.fields
-    if category := fields.get("category"):
-        categories.require(tx, requester_id, category)
+def read_line(tx: Tx, pending: Pending, text: str) -> None:
+    line = _cut_fields(tx, pending, text)
     if "stated" in pending:
-        pending["stated"] = invoice_requests.as_on_file(tx, pending["stated"], category)
+        pending["stated"] = invoice_requests.as_on_file(
+            tx, pending["stated"], pending["fields"].get("category")
+        )
     if "stated" in pending and "payee" in pending["stated"]["fields"]:
         draft = _caption(tx, pending, line.rest, pending["stated"]["fields"]["payee"])
     else:
         draft = request.parse(line.rest, usual_currency(tx, pending), known(tx, pending))
     pending["draft"], pending["typed"] = draft, [text]
     pending["is_unsure"] = has_loose_words(line.rest, draft)
-    pending["must_confirm"] |= line.is_guess
     if "stated" in pending:
         pending["must_confirm"] |= not _says_it_all(tx, pending, line.rest)
+
+
+def _cut_fields(tx: Tx, pending: Pending, text: str) -> Line:
+    line = Line(text, today(tx), tx.config.payment.categories)
+    pending["fields"] = pending.get("fields", {}) | line.fields
+    pending["must_confirm"] |= line.is_guess
+    return line
 
 
 def _caption(tx: Tx, pending: Pending, text: str, seller: str) -> Draft:
@@ -152,8 +157,7 @@ def _answer_in_draft(tx: Tx, pending: Pending, field: str, text: str, *, tapped:
     if not tapped and field != "title":
         pending["typed"], pending["in_steps"] = [*pending.get("typed", []), text], True
         if field != "amount":
-            line = Line(text, today(tx))
-            text, pending["fields"] = line.rest, pending["fields"] | line.fields
+            text = _cut_fields(tx, pending, text).rest
     is_known = (lambda name: True) if tapped else known(tx, pending)
     draft = pending["draft"] = request.answer(before, field, text, usual_currency(tx, pending), is_known)
     if field == "payee":

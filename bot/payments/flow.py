@@ -65,7 +65,8 @@ def request_for(
         invoices.keep(tx, thread, file_ids)
 
     state = ledger.graph_state(by_row) | ({"_invoice": invoice} if invoice else {})
-    return Request(card.title(by_row), state, store=store)
+    receipt = card.account_line(by_row[0]) if 0 in by_row else None
+    return Request(card.title(by_row), state, store=store, receipt=receipt)
 
 
 class PaymentFlow(Flow):

@@ -12,6 +12,7 @@ from bot.payments.setup import rail_for
 from bot.store import files as stored
 from bot.store.tables import Thread
 from flows.bounds import OverLimit
+from flows.files import damaged
 from flows.payment.amounts import Amount, beyond_doubt
 from flows.payment.names import company_key
 from flows.payment.payment import Payment
@@ -32,6 +33,8 @@ async def read(engine: Engine, files: Sequence[File], sender_id: int) -> list[Re
         return await engine.processes.run(read_files, files, day, lane=INVOICES, sender_id=sender_id)
     except OverLimit as refusal:
         return [Read(range(len(files)), problem=refusal.text)]
+    except ChildProcessError:  # a parser crashed on it
+        return [Read(range(len(files)), problem=damaged().text)]
 
 
 def save(tx: Tx, files: Sequence[File], found: Read, requester_id: int, keep_s: float) -> list[str]:
@@ -68,8 +71,8 @@ def account_on_file(tx: Tx, values: Mapping[str, str], stated: Stated | None) ->
 
 
 def doubts(tx: Tx, payment: Payment, stated: Stated | None) -> list[Text]:
-    names = [tx.settings.payer_name] if tx.settings.payer_name else []
-    return [*matching.doubts(payment, stated, names)] if stated else []
+    names = [*(account.name for account in tx.config.payment.accounts), tx.settings.payer_name]
+    return [*matching.doubts(payment, stated, [*dict.fromkeys(filter(None, names))])] if stated else []
 
 
 async def request_from_invoice(

@@ -20,7 +20,9 @@ def doubts(tx: Tx, pending: Pending, payment: Payment) -> list[Text]:
     """They go on the card, and so the payment never goes out unasked."""
     found = invoice_requests.doubts(tx, payment, pending.get("stated"))
     if pending.get("is_unsure"):
-        typed = " / ".join(" ".join(text.split()) for text in pending["typed"] if text)
+        typed = " / ".join(
+            " ".join(text.split()) for text in pending.get("typed", [payment["payee"]]) if text
+        )
         found.append(_("I wasn't sure how to read what was typed: {words}", words=typed[:MAX_QUOTED]))
     return found
 
@@ -47,9 +49,10 @@ def described(pending: Pending) -> Text:
     if rows[0][0]:
         return bold(card.title(dict(rows)))
     payment = rows[0][1]
-    account = _("Account: {account}", account=spaced(payment["account"]))
     warnings = map(_warning, pending.get("doubts", ()))
-    return join([bold(card.payment_title(payment)), *warnings, account, *card.purpose(payment)])
+    return join(
+        [bold(card.payment_title(payment)), *warnings, card.account_line(payment), *card.purpose(payment)]
+    )
 
 
 def preview(tx: Tx, pending: Pending) -> Text:

@@ -61,6 +61,8 @@ def completion(tx: Tx, thread: Thread) -> Completion:
         said = _("The provider says: {words}", words=first.note) if first.note and not first.row else None
         checked = _("An admin checked, and found that it didn't go through.") if first.on_word else None
         ending, details = "declined", join([nothing, None if first.row else checked, said], " ")
+    if not first.row and ending in ("scheduled", "queued", "paid"):
+        details = join([card.account_line(first.payment), details])
     if unbooked := next((entry for entry in entries if entry.debited and entry.state == "void"), None):
         details = _(
             "⚠️ A bank statement shows a debit for {reference}, which an admin has yet to check.",

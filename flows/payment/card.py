@@ -100,6 +100,10 @@ def _about_all_rows(findings: Findings) -> list[Text]:
     return lines
 
 
+def account_line(payment: Payment) -> Text:
+    return _("Account: {account}", account=spaced(payment["account"]))
+
+
 def purpose(payment: Payment) -> list[Text]:
     """A line for each field besides the sum, the payee and the account."""
     values, shown = fields(payment), {}
@@ -116,7 +120,7 @@ def purpose(payment: Payment) -> list[Text]:
 
 
 def _details(payment: Payment, last: Sent | None) -> list[Text]:
-    lines = [_("Account: {account}", account=spaced(payment["account"]))]
+    lines = [account_line(payment)]
     if bank := bank_name(payment["account"]):
         lines.append(_("Bank: {name}", name=bank))
     lines += purpose(payment)

@@ -192,7 +192,11 @@ async def test_an_album_is_one_request_unless_it_holds_several_invoices(office):
     assert "can't tell which" in (await anna.says("/pay 119 Eiche GmbH", reply_to=sent[1])).text
     await anna.taps(anna.got("What shall I do")[0], "Pay")
     said, one, other = anna.inbox[-3:]
-    assert "different invoices" in said.text and "For: 20" in one.text and "For: 21" in other.text
+    assert (
+        "different invoices" in said.text
+        and "For: Invoice 20" in one.text
+        and "For: Invoice 21" in other.text
+    )
     await anna.taps(other, "Confirm")
     assert files(office.bob)[3:] == [invoice("21")]
 

@@ -9,7 +9,9 @@ REQUEST = f"/pay 1500 EUR Acme GmbH {ACME} invoice 17"
 
 async def test_an_approved_payment_is_paid_and_everyone_sees_it(office):
     receipt = await office.anna.says("/pay 1500 EUR Acme GmbH DE89 3704 0044 0532 0130 00 invoice 17")
-    assert receipt.text == "📨 Received pay-1\n1,500.00 EUR to Acme GmbH"
+    assert (
+        receipt.text == "📨 Received pay-1\n1,500.00 EUR to Acme GmbH\nAccount: DE89 3704 0044 0532 0130 00"
+    )
     bobs, cleos = office.bob.card(), office.cleo.card()
     assert bobs.text.splitlines()[0] == "1,500.00 EUR to Acme GmbH · pay-1"
     assert office.provider.calls == []

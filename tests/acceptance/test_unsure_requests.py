@@ -70,6 +70,7 @@ async def test_the_dialogue_names_the_currency_asks_for_a_title_and_shows_the_ac
     assert office.provider.charges == []
     await anna.taps(anna.inbox[-1], "Confirm", times=2)
     assert office.provider.charges == [("pay-2", "109.00")]
+    assert anna.got("Received pay-2", "DE89 3704") and anna.got("pay-2", "paid", "DE89 3704")
 
     await anna.says("/pay")
     asked = await anna.says("5.200,50 zł brutto")

@@ -287,8 +287,9 @@ async def a_half_finished_dialogue(office):
     for answer in ("/pay", "1900", "Initech"):
         await office.adam.says(answer)
     yield
-    thread = await asks(office.adam, POLISH)
-    assert office.bob.card(thread).text.startswith("1,900.00 EUR to Initech")
+    await office.adam.says(POLISH)
+    await office.adam.taps(await office.adam.says("desks"), "Confirm")
+    assert office.bob.card().text.startswith("1,900.00 EUR to Initech")
 
 
 async def payments_that_are_being_retried(office):

@@ -8,7 +8,7 @@ from bot.chat.turn import Effect, Turn, number
 from bot.engine import threads
 from bot.engine.core import Request, Tx
 from bot.engine.decisions import TOO_OLD
-from bot.payments import asking, drafting, previews
+from bot.payments import asking, categories, drafting, previews
 from bot.payments.drafting import Pending
 from bot.payments.flow import NAME, request_for
 from bot.store import tables
@@ -26,7 +26,8 @@ BY_BUTTON_ONLY = ("reason", "retry", "change")
 def begin(tx: Tx, turn: Turn, line: str, pending: Pending) -> Text | None:
     drafts.stop_listening(tx, turn.sender_id)
     try:
-        drafting.read_line(tx, pending, line, turn.sender_id)
+        drafting.read_line(tx, pending, line)
+        _require_category(tx, turn, pending)
     except Refusal as refusal:
         return refusal.text  # raised, it would bring the earlier dialogue back, to take the correction
     _go_on(tx, turn, pending)
@@ -40,7 +41,7 @@ def typed(tx: Tx, turn: Turn, pending: Pending) -> Text | None:
     if ask.field in BY_BUTTON_ONLY:
         raise Refusal(_("Use the buttons for that."))
     if ask.field == "amount" and drafting.is_blank(pending) and not take_apart(words):
-        drafting.read_line(tx, pending, request.looks_like_payment(words) or words, turn.sender_id)
+        drafting.read_line(tx, pending, request.looks_like_payment(words) or words)
         if not ("amount" in pending["draft"] or request.choice(pending["draft"])):
             raise unreadable(words)
         pending["must_confirm"] = pending["in_steps"] = True
@@ -51,6 +52,7 @@ def typed(tx: Tx, turn: Turn, pending: Pending) -> Text | None:
         return begin(tx, turn, line, {"origin": turn.origin, "must_confirm": True})
     else:
         drafting.answer(tx, pending, ask.field, words, tapped=False)
+    _require_category(tx, turn, pending)
     _go_on(tx, turn, pending)
     return None
 
@@ -80,6 +82,12 @@ def amend(tx: Tx, turn: Turn) -> None:
         drafting.answer(tx, pending, "due", "", tapped=True)
         return _go_on(tx, turn, pending)
     return _ask(tx, turn, pending, asking.WHAT_TO_CHANGE)
+
+
+def _require_category(tx: Tx, turn: Turn, pending: Pending) -> None:
+    """Before any question, which could show an account that the category keeps to itself."""
+    if category := pending.get("fields", {}).get("category"):
+        categories.require(tx, turn.sender_id, category)
 
 
 def _asked(tx: Tx, pending: Pending) -> Ask:

@@ -92,11 +92,11 @@ def is_new_request(text: str, field: str, known: Known) -> bool:
         return False
     if "amount" not in found[0] or "payee" not in found[0]:
         return False
-    # "3 chairs" is a title, and "200 Degrees" a name.
+    if known(found[0]["payee"]):
+        return True
+    # "3 chairs" is a title, "200 Degrees" a name, and "200 zł brutto" an amount.
     has_currency = any(map(currencies_named, re.findall(r"[^\d\s.,]+", " ".join(text.split()[:2]))))
-    return known(found[0]["payee"]) or (
-        field != "title" and ("title" in found[0] or (field != "amount" and has_currency))
-    )
+    return field in REQUIRED and ("title" in found[0] or (field != "amount" and has_currency))
 
 
 def from_fields(typed: Mapping[str, str], default_currency: str, today: date) -> Payment:

@@ -41,7 +41,8 @@ def added_to(typed: Mapping[str, str], stated: Stated) -> dict[str, str]:
         unfitting.update(ADDRESS)
     added = {name: value for name, value in fields.items() if name not in unfitting} | {**typed}
     if "title" not in added and (number := added.get("invoice")):
-        added["title"] = number
+        word = "Faktura" if added.get("currency") == "PLN" else "Invoice"
+        added["title"] = number if INVOICE.match(number) else f"{word} {number}"
     return added
 
 
