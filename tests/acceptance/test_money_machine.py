@@ -11,8 +11,11 @@ from tests.conftest import new_database
 
 SEEDS = range(1, 21)  # a few are enough, but timing can send a story another way
 REACHED = (
-    *(f"left {how}" for how in ("by provider", "by file", "by hand", "unasked", "through a pause")),
-    *(f"told {word}" for word in ("paid", "queued", "done", "declined", "cancelled")),
+    *(
+        f"left {how}"
+        for how in ("by provider", "by file", "by hand", "unasked", "through a pause", "on its day")
+    ),
+    *(f"told {word}" for word in ("paid", "queued", "scheduled", "done", "declined", "cancelled")),
     *("fresh card", "stale tap refused", "approved by several", "cancelled too late", "payee removed"),
     *("Mark paid", "Not sent", "Back to the queue", "false word", "late or repeated Confirm"),
     *("provider fault", "returned by the bank", "paid outside the bot", "restart on the other rail"),

@@ -154,6 +154,25 @@ async def pay_by_hand(world):
     return await _confirmation(world, tap(*chosen), lambda *_: None)
 
 
+async def pay_now(world):
+    if not (
+        scheduled := [request for request in world.model.requests.values() if request.told == "scheduled"]
+    ):
+        return None
+    request = world.dice.choice(scheduled)
+
+    def learn(answer, _preview):
+        if answer.startswith("Noted"):
+            world.counts["Pay now"] += 1
+            for row in request.rows:
+                row.due = None
+
+    for screen in await world.step(Deed(admin(world), f"/status {request.id}")):
+        for button in screen.buttons("Pay now"):
+            return await _confirmation(world, tap(screen, button), learn)
+    return None
+
+
 def subject(world, screen, button):
     """The payments that a button is about, and their orders so far."""
     if file := re.match(r"Bank file (\d+)", screen.text):

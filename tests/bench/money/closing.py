@@ -15,6 +15,8 @@ async def close(world):
     for away in [*world.model.delegates]:  # or a stand-in could use up the turn of the only one who can sign
         await world.step(Deed(world.people[away], "/delegate off"))
     await world.happens("Two hours pass", world.pass_time(2 * events.HOUR_S))
+    if any(map(world.model.is_early, world.model.rows.values())):
+        await world.happens("The due dates pass", world.pass_time(staff.DUE_WITHIN_DAYS * events.DAY_S))
     for _round in range(ROUNDS):
         await _approve_all(world)
         await world.step(Deed(world.ola, "/bankfile"))

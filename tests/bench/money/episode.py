@@ -28,6 +28,7 @@ MOVES = {
     admins.remove_payee: 1,
     admins.bank_file: 6,
     admins.pay_by_hand: 3,
+    admins.pay_now: 2,
     admins.give_word: 12,
     admins.confirm_late: 3,
     admins.statement: 4,

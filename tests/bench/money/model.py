@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field
+from datetime import UTC, date, datetime
+
+import holidays
 
 from tests.bench.money.bank import Payment
 
@@ -22,6 +25,9 @@ UNDONE = ("declined", "rejected", "cancelled", "expired", "stopped")
 FAILED = ("declined", "returned by the bank", "rejected", "cancelled", "expired", "stopped")
 
 
+TARGET = holidays.financial_holidays("XECB")
+
+
 class Violation(Exception):
     """Its text starts with its kind, such as "no grounds"."""
 
@@ -39,6 +45,7 @@ class Row:
     outcome: str = "awaiting approval"  # as the books last had it, or as a handover implies
     vouches: bool | None = None  # its card asks about the account too; None until it has a card
     card_shows: Filing | None = None
+    due: date | None = None  # none once an admin has had it paid now
     said_paid: bool = False  # by an admin, whether or not it is true
 
     @property
@@ -115,9 +122,9 @@ class Model:
         self.paused = False
         self.let_through = set()
 
-    def requested(self, thread, requester, payments):
+    def requested(self, thread, requester, payments, dues):
         self.requests[thread] = request = Request(thread, requester, asked_at=self.clock())
-        request.rows = [Row(request, payment) for payment in payments]
+        request.rows = [Row(request, payment, due=due) for payment, due in zip(payments, dues, strict=True)]
         self.rows |= {row.payment.reference: row for row in request.rows}
         filings = [self._trusted(payment) for payment in payments]
         if all(filings) and sum(payment.amount for payment in payments) <= THRESHOLD:
@@ -239,6 +246,11 @@ class Model:
                 if row.grounds and person in (request.requester, *row.grounds.signers):
                     row.grounds.lost = row.grounds.lost or f"{person} was revoked"
                     row.grounds.rests_on.disowned |= row.grounds in row.grounds.rests_on.grounds
+
+    def is_early(self, row):
+        """Whether a banking day is still to come on which it would be in time."""
+        today = datetime.fromtimestamp(self.clock(), UTC).date()
+        return bool(row.due) and TARGET.get_nth_working_day(today, 1) <= row.due
 
     def why_not(self, row):
         """Why this payment may not be handed over now."""

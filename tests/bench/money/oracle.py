@@ -7,7 +7,7 @@ from decimal import Decimal
 from tests.bench.money.bank import OUTSIDE
 from tests.bench.money.model import FAILED, UNSETTLED, require
 
-ENDING = re.compile(r"(pay-\d+) \S+ (paid|queued|done|rejected|declined|cancelled|expired)\b")
+ENDING = re.compile(r"(pay-\d+) \S+ (paid|queued|scheduled|done|rejected|declined|cancelled|expired)\b")
 HANDED_OVER = {"provider": UNSETTLED[0], "file": UNSETTLED[3], "hand": UNSETTLED[4]}
 APPROVAL_TIMEOUT_S = 7 * 86400
 
@@ -32,6 +32,11 @@ class Oracle:
         row = self.model.rows[payment.reference]
         require(payment == row.payment, f"no grounds: {payment} left, but the request is {row.payment}")
         require(not (why := self.model.why_not(row)), f"no grounds: {payment.reference} left though {why}")
+        require(
+            way != "provider" or not self.model.is_early(row),
+            f"early: {payment.reference} is due on {row.due}",
+        )
+        self.counts["left on its day"] += bool(order and row.due and row.request.told == "scheduled")
         for earlier in self.bank.of(payment.reference):
             repeat = not order and (earlier.way, earlier.key) == (way, key)
             if earlier.live and earlier is not order and not repeat:
@@ -162,6 +167,7 @@ class Oracle:
             "paid": all(paid),
             "done": any(paid) and any(row.outcome != "paid" for row in request.rows),
             "queued": any(row.grounds or row.out for row in request.rows),
+            "scheduled": any(row.grounds and row.due for row in request.rows),
             "declined": (not orders or admits_debit)
             and any(row.outcome in FAILED[:2] for row in request.rows),
             "cancelled": (nothing_left or admits_debit) and "cancelled" in request.stopped,

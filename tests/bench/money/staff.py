@@ -1,7 +1,7 @@
 """What requesters and approvers do. Each function gives a deed, or None if it has nothing to work on."""
 
 import re
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from tests.bench.money.bank import Payment
@@ -15,6 +15,7 @@ ACCOUNTS = {
     "Beta Ltd": (OTHER, "NL91ABNA0417164300"),
     "Cedar BV": ("BE68539007547034", "AT611904300234573201"),
 }
+DUE_WITHIN_DAYS = 7
 THREAD = re.compile(r"pay-\d+")
 
 
@@ -28,6 +29,11 @@ def account(world, payee):
     if world.dice.random() < world.fickleness:
         return world.dice.choice(ACCOUNTS[payee])
     return filing.account if filing else ACCOUNTS[payee][0]
+
+
+def due_date(world):
+    is_dated = world.dice.random() < (0.5 if world.uses_provider else 0.25)
+    return world.today + timedelta(world.dice.randrange(DUE_WITHIN_DAYS)) if is_dated else None
 
 
 def pick(world, requests=None):
@@ -45,17 +51,21 @@ def request(world):
     accounts = {payee: account(world, payee) for payee in payees}
     rows = [(amount(world), payee, accounts[payee]) for payee in payees]
 
+    dues = [due_date(world) for _row in rows]
+
     def learn(answer):
         if received := re.search(r"Received (pay-\d+)", answer):
             thread = received[1]
             references = [f"{thread}-{n + 2}" for n in range(len(rows))] if rows[1:] else [thread]
             payments = [Payment(reference, *row) for reference, row in zip(references, rows, strict=True)]
-            world.model.requested(thread, person.id, payments)
+            world.model.requested(thread, person.id, payments, dues)
             world.counts["batch" if rows[1:] else "request"] += 1
 
     if not rows[1:]:
-        return Deed(person, "/pay {:.2f} EUR {} {}".format(*rows[0]), learn)
-    sheet = "amount,payee,account\n" + "".join("{:.2f},{},{}\n".format(*row) for row in rows)
+        on = f" on {dues[0]}" if dues[0] else ""
+        return Deed(person, "/pay {:.2f} EUR {} {}".format(*rows[0]) + on, learn)
+    lines = ("{:.2f},{},{},{}\n".format(*row, due or "") for row, due in zip(rows, dues, strict=True))
+    sheet = "amount,payee,account,due\n" + "".join(lines)
     return Deed(person, "/pay", learn, document=("rows.csv", sheet.encode()))
 
 

@@ -110,6 +110,10 @@ class World(Office):
         )
         self.configure(policy if self.model.tiers else None, admin_ids="31,12")
 
+    @property
+    def today(self):
+        return datetime.fromtimestamp(self.clock(), UTC).date()
+
     def active(self, people):
         return [person for person in people if person.id not in self.model.revoked]
 
