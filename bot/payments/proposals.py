@@ -20,7 +20,7 @@ from flows.payment.bank import wording
 from flows.payment.bank.entries import Entry as StatementEntry
 from flows.payment.bank.entries import shares
 from flows.payment.currencies import DECIMALS
-from flows.payment.ledger import HANDED_OVER, STATES, UNSURE, Entry
+from flows.payment.ledger import HANDED_OVER, READY, STATES, UNSURE, Entry
 from flows.text import Text, _, join
 
 LOOK_BACK_S = 60 * DAY_S  # for payments that we already have as paid
@@ -104,7 +104,7 @@ class _Pool:
         earliest = min((entry.booked for entry in entries if entry.booked), default=None)
         since = (self._start_of(earliest) if earliest else self._tx.now) - LOOK_BACK_S
         state = payments.c.state.concat("")  # so that the amount's index is used
-        possible = or_(state.in_(statements.SETTLED_BY_A_STATEMENT), payments.c.held)
+        possible = or_(state.in_((*statements.SETTLED_BY_A_STATEMENT, *READY)), payments.c.held)
         recent = or_(payments.c.paid_at.is_(None), payments.c.paid_at >= since)
         return [
             row

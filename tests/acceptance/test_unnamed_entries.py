@@ -1,6 +1,7 @@
 """Statements without our references: a file's id and sum settle, and anything less is only proposed."""
 
 import re
+from datetime import timedelta
 
 import pytest
 
@@ -121,3 +122,15 @@ async def test_the_samples_without_a_reference_and_with_a_fee(office, outside_da
     assert await office.iga.taps(office.iga.inbox[-1], "Confirm pay-1-2") == "Matched: 1"
     fee = await reads(office.iga, (outside_data / "statements/mt940/fee-included.sta").read_bytes())
     assert "fees on these entries: 0.5 EUR" in fee and "4.5 EUR" in fee
+
+
+async def test_a_scheduled_payment_that_was_made_outside_the_bot_is_held_once_that_is_confirmed(office):
+    due = str(today(office) + timedelta(days=20))
+    await office.bob.approves(await requests(office, title="FV 9/2027", due=due))
+    await reads(office.iga, mt940(transfer(office, "D1500,", "FV 9/2027")))
+    listed = office.iga.inbox[-1]
+    assert "We have it as: scheduled" in listed.text
+
+    await office.iga.taps(listed, "Confirm")
+
+    assert office.ola.got("pay-1 is held") and not listed.buttons
