@@ -57,6 +57,7 @@ async def test_a_reply_to_a_list_and_an_answer_without_reply_get_a_question(offi
     assert "\npay-2 · 1,200.00 EUR" in reminder.text
     assert [button["text"] for button in reminder.keyboard[1]][1:] == ["pay-2 ✅ Approve", "pay-2 ❌ Reject"]
 
+    await bob.says("/delegate")  # left half-way
     which = await bob.says("What is this for?", reply_to=reminder)
     assert not anna.got("What is this for?")
     await bob.taps(which, "pay-2", times=2)

@@ -34,6 +34,7 @@ def plain_message(tx: Tx, turn: Turn) -> Text | None:
         return comments.pass_on(tx, thread, turn.sender_id, words, attachment, author_replied_to(turn))
     if words and about and not (draft and draft.thread_id == about.thread_id):
         return _reply(tx, turn, about, words)
+    draft = None if turn.replied_buttons("show") else draft  # a reply to a list is about that list
     if words and draft and message.text and (dialogue := turn.routes.dialogues.get(draft.kind)):
         return dialogue(tx, turn, drafts.take(tx, turn.sender_id, draft.token))
     is_assent, is_text = bool(ASSENT.fullmatch(words)), bool(words and message.text and not turn.forwarded)
