@@ -73,7 +73,7 @@ async def test_a_look_alike_name_warns_and_never_picks_an_account(office, rail):
         card = await card_for(office, f"{amount} EUR {name} {POLISH}")
         assert "Müller & Weiß GmbH" in card and "GB29 … 6819" in card
         assert ("account changed" in card) == name.endswith("GmbH")
-    assert "account" in (await office.anna.says("/pay 30 EUR Mueller & Weiss GmbH for toner")).text
+    assert "Who is the payee?" in (await office.anna.says("/pay 30 EUR Mueller & Weiss GmbH for toner")).text
     await office.anna.says("/cancel")
 
     assert await card_for(office, "31 müller & weiß gmbh for toner") is None

@@ -347,3 +347,9 @@ def test_a_workbook_gives_its_dates_flags_and_computed_vat():
 def test_a_doubtful_optional_cell_refuses_the_file_by_its_name(heading, cell):
     with pytest.raises(Refusal, match="cell C2"):
         from_csv(f"Payee;Amount;{heading}", f"Acme;5;{cell}")
+
+
+@pytest.mark.parametrize(("plain", "first"), [("15/03/2027", "2027-02-01"), ("03/15/2027", None)])
+def test_one_date_shows_which_way_round_the_others_are(plain, first):
+    rows = from_csv("Payee;Amount;Due", "Acme;5;01/02/2027", f"Beta;6;{plain}")
+    assert [row.payment.get("due") for row in rows] == [first, "2027-03-15"]

@@ -14,6 +14,7 @@ from flows.payment.names import clean, exact_key, excerpt, without_accents
 from flows.payment.payment import ADDRESS, SUMS, Payment, totals
 from flows.payment.reading import cell_values
 from flows.payment.reading.columns import Header, find_header
+from flows.payment.reading.dates import in_their_order
 from flows.payment.reading.fields import OPTIONAL, BadField, address_parts, with_fields
 from flows.payment.reading.tables import MAX_ROWS, Cell, Sheet, cell_name, read_sheets, too_many_rows
 from flows.text import Refusal, Text, _, join, money
@@ -83,6 +84,7 @@ class _Table:
         self.decimal_marks = {
             mark for parts in typed if parts and len(parts.values) == 1 for mark in parts.values
         }
+        self.dates = in_their_order({self.cell(row, "due").text for row in self.rows})
         self.has_short_rows = any(len(sheet.rows[row]) < len(self.headings) for row in self.rows)
 
     def payments(self) -> list[Row]:
@@ -145,6 +147,8 @@ class _Table:
             for name in (*OPTIONAL, "address")
             if name in columns
         }
+        if typed.get("due") in self.dates:
+            typed["due"] = self.dates[typed["due"]]
         address = typed.pop("address", "")
         if address and not typed.get("town"):
             typed = {**self.read(row, "address", lambda cell: address_parts(cell.text)), **_filled(typed)}

@@ -1,6 +1,7 @@
 """Due dates as people type them, in English and Polish."""
 
 import re
+from collections.abc import Collection
 from contextlib import suppress
 from datetime import date, timedelta
 
@@ -34,7 +35,7 @@ _DAYS_AHEAD = {"now|today|teraz|dzis|dzisiaj": 0, "tomorrow|jutro": 1, "pojutrze
 _DAY, _YEAR = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th|\.)?", r"(?:,? (?P<year>[0-9]{4}))?"
 _FORMS = (
     r"(?P<year>[0-9]{4})(?P<mark>[-./])(?P<month>[0-9]{1,2})(?P=mark)(?P<day>[0-9]{1,2})"
-    r"(?:[ t]00:00(?::00)?)?",  # as a spreadsheet exports it
+    r"(?:[ t][0-9]{2}:[0-9]{2}(?::[0-9]{2})?)?",  # as a spreadsheet exports it
     r"(?P<day>[0-9]{1,2})(?P<mark>[-./])(?P<month>[0-9]{1,2})(?:(?P=mark)(?P<year>[0-9]{4}|[0-9]{2}))?",
     rf"{_DAY}[ -]?(?:of )?(?P<month>[a-z]+)\.?(?:,?[ -](?P<year>[0-9]{{4}}))?",
     rf"(?P<month>[a-z]+)\.? {_DAY}{_YEAR}",
@@ -93,6 +94,21 @@ def due_date(text: str, today: date) -> date:
             )
         )
     return first
+
+
+def in_their_order(texts: Collection[str]) -> dict[str, str]:
+    """Dates such as 01/02/2027 with dots, day first, if another of them shows which way round they are."""
+    slashed = {
+        text: parts
+        for text in texts
+        if (parts := re.fullmatch(r"([0-9]{1,2})([/-])([0-9]{1,2})\2([0-9]{2,4})", text))
+    }
+    day_at = {place for parts in slashed.values() for place in (1, 3) if int(parts[place]) > 12}
+    if len(day_at) != 1:
+        return {}
+    return {
+        text: parts.expand(r"\1.\3.\4" if 1 in day_at else r"\3.\1.\4") for text, parts in slashed.items()
+    }
 
 
 def _day(year: str | None, month: int, day: int, today: date) -> date | None:

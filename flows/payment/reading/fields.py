@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from datetime import date
 from decimal import Decimal
+from functools import cache
 from typing import cast
 
 from flows.payment.amounts import from_minor, only_reading, written
@@ -158,17 +159,21 @@ def address_parts(text: str) -> dict[str, str]:
 
 
 def _country_named(text: str) -> str | None:
+    return _countries().get(without_accents(text).strip(". ").upper())
+
+
+@cache
+def _countries() -> dict[str, str]:
+    """Their codes, by those and by their names."""
     from babel import Locale
 
-    key = without_accents(text).strip(". ").upper()
-    key = {"UK": "GB", "USA": "US"}.get(key, key)
-    names = (pair for language in ("en", "pl", "de") for pair in Locale(language).territories.items())
-    code = (
-        key
-        if len(key) == 2
-        else next((code for code, name in names if without_accents(name).upper() == key), "")
-    )
-    return code if code.isalpha() and code in Locale("en").territories and code not in _NO_COUNTRIES else None
+    return {"UK": "GB", "USA": "US"} | {
+        without_accents(key).upper(): code
+        for language in ("en", "pl", "de")
+        for code, name in Locale(language).territories.items()
+        if code.isalpha() and code not in _NO_COUNTRIES
+        for key in (code, name)
+    }
 
 
 def _sum(text: str, currency: str) -> str:
