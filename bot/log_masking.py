@@ -8,7 +8,9 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from urllib.parse import unquote
 
-from bot.config import load_config, read_env_file
+from dotenv import dotenv_values
+
+from bot.config import ENV_FILE, load_config, read_env_file
 from bot.problems import SetupError
 from flows.pseudonymize.masking import mask_data
 from flows.pseudonymize.spans import Rules
@@ -87,8 +89,12 @@ def main() -> None:
         sys.modules[model] = None  # type: ignore[assignment]
     rules, secrets = Rules(), known_secrets([os.environ])
     with suppress(SetupError):  # a file is being edited
-        secrets = known_secrets([os.environ, read_env_file()])
-        rules = load_config().pseudonymize.rules()
+        config = load_config()
+        rules, beside = (
+            config.pseudonymize.rules(),
+            dotenv_values(config.folder / ENV_FILE, encoding="utf-8-sig"),
+        )
+        secrets = known_secrets([os.environ, read_env_file(), beside])
     for line in sys.stdin:
         heading, words, ours = json.loads(line)
         try:

@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import os
 import queue
 import subprocess
 import sys
@@ -39,6 +40,7 @@ class _Masker:
     def __init__(self) -> None:
         self._waiting: queue.Queue[tuple[str, str, bool]] = queue.Queue(WAITING_LIMIT)
         self._dropped = 0
+        self._environment = dict(os.environ)  # which is a graph's while that is imported
         self._process: subprocess.Popen[bytes] | None = None
         self._feeder = threading.Thread(target=self._feed, name="log", daemon=True)
         self._feeder.start()
@@ -69,7 +71,9 @@ class _Masker:
     def _send(self, entry: tuple[str, str, bool]) -> None:
         if not self._process or self._process.poll() is not None:
             command = [sys.executable, "-c", MASKER, *sys.path]
-            self._process = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
+            self._process = subprocess.Popen(
+                command, stdin=subprocess.PIPE, env=self._environment, start_new_session=True
+            )
         assert self._process.stdin
         self._process.stdin.write(json.dumps(entry).encode() + b"\n")
         self._process.stdin.flush()

@@ -11,7 +11,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 SHOP = """
-import logging
+import logging, os
 from typing import TypedDict
 from langgraph.graph import START, StateGraph
 from langgraph.types import interrupt
@@ -27,7 +27,7 @@ def pay(state):
     logging.getLogger(__name__).info("asking Jan Kowalski, %s", 1 / state["amount"])
     interrupt("Refund?")
     print("paying <b>now</b>")
-    return {"result": f"{state['amount'] // RATE} back"}
+    return {"result": f"{state['amount'] // RATE} {os.getenv('COIN')} back"}
 
 graph = StateGraph(State, input_schema=Request).add_node(pay).add_edge(START, "pay")
 """
@@ -76,12 +76,13 @@ def test_a_developer_mends_a_graph_under_a_waiting_thread(tmp_path):
             (folder / "limits.py").write_text("RATE = x")
             expect(problem).to_contain_text(re.compile(r"NameError.*limits.py, line 1"))
             (folder / "limits.py").write_text("RATE = 4")
+            (folder / ".env").write_text(f"{REAL}COIN=EUR")
             (folder / "signoff.toml").write_text(TOML.replace("555001", "555002"))
             expect(problem).to_be_hidden()
             expect(approver.get_by_role("combobox")).to_have_value("555002")  # it follows the card
             approver.get_by_role("button", name="Approve").click()
             expect(log).to_contain_text("paying <b>now</b>")
-            expect(anna).to_contain_text(re.compile("amount=100.*25 back", re.DOTALL))
+            expect(anna).to_contain_text(re.compile("amount=100.*25 EUR back", re.DOTALL))
 
             process.send_signal(signal.SIGINT)
             terminal = process.stdout.read()

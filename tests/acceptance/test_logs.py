@@ -78,7 +78,7 @@ async def test_odd_output_is_relayed_line_by_line(caplog, monkeypatch):
     monkeypatch.setattr(output, "BURST_S", 0)
     ours, theirs = socket.socketpair()
     record = f'{output.RECORD}["a-1/pay", 30, "100%s"]'
-    written = f"half a line{record}\n{output.RECORD}[torn\n{'x' * 2 * output.LINE_LIMIT}\nlast".encode()
+    written = f"half a line{record}\n{output.RECORD}[torn\n{'x' * (output.LINE_LIMIT + 2**15)}\nlast".encode()
 
     def write():
         with theirs:

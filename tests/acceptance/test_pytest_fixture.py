@@ -40,6 +40,16 @@ def note(state):
 
 graph = StateGraph(dict).add_sequence([way, note]).add_edge(START, "way")
 """
+ECHO = """
+import os
+from langgraph.graph import START, MessagesState, StateGraph
+
+def echo(state):
+    words = f"{os.getenv('MODEL_KEY')} {os.getenv('PAYMENT_SECRET')} {len(state['messages'])}"
+    return {"messages": [("assistant", words)]}
+
+graph = StateGraph(MessagesState).add_node(echo).add_edge(START, "echo")
+"""
 
 
 def first_block(page, language):
@@ -71,10 +81,10 @@ def test_the_manuals_example_passes_in_a_users_own_pytest(tmp_path):
 
 
 @pytest.fixture
-def open_office(tmp_path):
+def open_office(tmp_path, tmp_path_factory):
     def opened(toml):
         (tmp_path / "signoff.toml").write_text(toml)
-        return Office(tmp_path / "signoff.toml", tmp_path)
+        return Office(tmp_path / "signoff.toml", tmp_path_factory.mktemp("data"))
 
     return opened
 
@@ -108,6 +118,17 @@ def test_a_thread_is_signed_answered_refused_and_repaired(open_office, tmp_path,
         assert refused.ending == "rejected"
         with pytest.raises(AssertionError, match=r"started nothing: .*may not set approved"):
             office.start("/survey approved=true")
+
+
+def test_an_agent_gets_its_own_keys_and_a_second_turn(open_office, tmp_path, monkeypatch):
+    (tmp_path / "echoing.py").write_text(ECHO)
+    (tmp_path / ".env").write_text("MODEL_KEY=mine")
+    monkeypatch.setenv("PAYMENT_SECRET", "the bot's")
+    with open_office('[flows.echo]\ngraph = "echoing.py:graph"') as office:
+        chat = office.start("/echo hello")
+        chat.answer("again")
+        assert "mine None 3" in chat.result
+    assert "MODEL_KEY" not in os.environ and os.environ["PAYMENT_SECRET"] == "the bot's"
 
 
 def test_a_graph_that_doesnt_load_fails_the_test_with_its_line(open_office, tmp_path):

@@ -98,7 +98,10 @@ class DevOffice(FolderOffice):
     def _read_files(self) -> None:
         try:
             self.config_file = required_config_file()
-            self._add(files={self.config_file}, folders={self.config_file.parent})
+            self._add(
+                files={self.config_file, self.config_file.parent / ENV_FILE},
+                folders={self.config_file.parent},
+            )
             self.config = read_config(self.config_file)
         finally:
             self.fit(self.config)  # the page needs people even if the file doesn't load

@@ -15,7 +15,7 @@ from bot.demo.folder import FolderOffice
 from bot.demo.provider import Provider
 from bot.demo.quiet import is_busy
 from bot.demo.telegram import Telegram
-from bot.demo.testing.nodes import ThreadServer, by_module_names
+from bot.demo.testing.nodes import ThreadServer, by_module_names, graphs_environment
 from bot.engine.core import Engine, Tx
 from bot.engine.nodes import forks
 from bot.engine.sweeps import Sweeps
@@ -43,7 +43,7 @@ class Bot:
 
     def _live(self) -> None:
         try:
-            with patch.object(forks, "SERVER", ThreadServer()):
+            with patch.object(forks, "SERVER", ThreadServer()), graphs_environment(self._config):
                 asyncio.run(self._serve())
         except Exception as error:
             if self._opened.done():

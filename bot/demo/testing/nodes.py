@@ -1,16 +1,18 @@
 """Runs a flow's nodes in the test's own process, where its mocks and its coverage reach them."""
 
 import asyncio
+import os
 import socket
 import struct
 import sys
 import threading
-from contextlib import closing, suppress
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
 from bot.config import Config
-from bot.engine.custom import imports
+from bot.engine.custom import environment, imports
 from bot.engine.nodes import wire
 from bot.engine.nodes.child import Child, Link
 from bot.engine.nodes.running import Stopped
@@ -33,7 +35,7 @@ class _Guest(Child):
         """The environment is the test's own."""
 
     def _end(self) -> None:
-        for reply in self._link.calls.values():
+        for reply in [*self._link.calls.values()]:
             reply.set_exception(Stopped())
         self._loop.call_soon_threadsafe(self._ended.set)
 
@@ -57,6 +59,19 @@ def _serve(connection: socket.socket) -> None:
         setup = link.receive()
         assert isinstance(setup, wire.Setup)
         _Guest(link, setup).run()
+
+
+@contextmanager
+def graphs_environment(config: Config) -> Iterator[None]:
+    """It undoes only its own changes, since the test's `monkeypatch` may have undone others by then."""
+    before, given = dict(os.environ), environment.for_graphs(config)
+    environment.become(given)
+    try:
+        yield
+    finally:
+        for name in given.keys() - before.keys():
+            os.environ.pop(name, None)
+        os.environ.update({name: before[name] for name in before.keys() - given.keys()})
 
 
 def by_module_names(config: Config) -> Config:

@@ -106,7 +106,7 @@ def _place(error: BaseException) -> str:
         return f" ({error.filename}, line {error.lineno})"
     libraries = (
         *map(sysconfig.get_path, ("stdlib", "purelib", "platlib")),
-        str(Path(__file__).parents[2]),
+        f"{Path(__file__).parents[1]}/",
         "<frozen",
     )
     for frame in reversed(traceback.extract_tb(error.__traceback__)):

@@ -19,6 +19,7 @@ from bot import logs
 
 RECORD = "\x1e"  # parts a log record, as JSON, from whatever was printed before it on its line
 LINE_LIMIT = 2**20
+RECORD_LINE_LIMIT = 50_000  # so that an error which quotes a large state doesn't lose its frames
 # A node that prints faster than this waits, so that it can't keep the bot busy or fill its disk.
 BYTES_PER_S = 250_000
 LEAST_BYTES = 250  # what a short line counts as
@@ -32,7 +33,8 @@ class _Records(logging.StreamHandler[TextIO]):
             config = get_config()
             place = f"{config['configurable']['thread_id']}/{config['metadata']['langgraph_node']}"
         try:
-            fields = json.dumps([place, record.levelno, self.format(record)])
+            words = "\n".join(line[:RECORD_LINE_LIMIT] for line in self.format(record).splitlines())
+            fields = json.dumps([place, record.levelno, words])
             self.stream.write(f"{RECORD}{fields}\n")
         except Exception:
             self.handleError(record)

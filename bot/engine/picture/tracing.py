@@ -43,10 +43,9 @@ def _declared(graph: Graph) -> dict[tuple[str, str], Arrow]:
     choices = [(node, end) for node, router in routers for end in (router.ends or {}).values()]
     choices += [(node, end) for node, spec in builder.nodes.items() for end in spec.ends or ()]
     edges = sorted([*builder.edges, *((one, end) for starts, end in builder.waiting_edges for one in starts)])
+    reached = {end for _start, end in choices + edges}
     # A router that names no destinations may go anywhere. That is drawn only to nodes with no other way in.
-    unreached = [
-        node for node in (*builder.nodes, END) if node not in {end for _start, end in choices + edges}
-    ]
+    unreached = [node for node in (*builder.nodes, END) if node not in reached]
     choices += [
         (node, end) for node, router in routers if not router.ends for end in unreached if end != node
     ]
