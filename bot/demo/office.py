@@ -188,7 +188,7 @@ class DemoOffice(Office):
 
         def cards() -> list[Message]:
             chats = [self.telegram.messages(manager.id) for manager in MANAGERS]
-            return [message for chat in chats for message in chat if message.keyboard]
+            return [message for chat in chats for message in chat if "Approve" in "".join(message.buttons)]
 
         def paid() -> bool:
             return "paid" in self.telegram.messages(ANNA.id)[-1].text.lower()
