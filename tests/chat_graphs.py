@@ -12,7 +12,7 @@ from langgraph.config import get_store
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.store.base import BaseStore
-from langgraph.types import interrupt
+from langgraph.types import Command, interrupt
 from langgraph_sdk.runtime import ServerRuntime
 
 from flows import kit
@@ -194,3 +194,33 @@ def needy_factory(model):
 
 def empty_factory():
     return None
+
+
+class Team(MessagesState):
+    speaker: str
+
+
+def receptionist(state: Team):
+    return Command(graph=Command.PARENT, goto="cashier", update={"speaker": "cashier"})
+
+
+def cashier(state: Team):
+    interrupt("Pay out?")
+    SHOP.charge(1)
+    return says("Here you are")
+
+
+team = StateGraph(Team).add_conditional_edges(START, lambda state: state.get("speaker", "front"))
+team.add_node("front", graph_of(receptionist, state=Team).compile(), destinations=("cashier",))
+team.add_node("cashier", graph_of(cashier, state=Team).compile(checkpointer=True))
+
+
+class Bare(TypedDict):
+    messages: list[dict]
+
+
+def nod(state: Bare):
+    return {"messages": [*state["messages"], {"role": "assistant", "content": "Noted"}]}
+
+
+nodding = graph_of(nod, state=Bare).compile(interrupt_before=["nod"])

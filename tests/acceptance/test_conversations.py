@@ -139,3 +139,18 @@ async def test_a_graph_without_messages_gives_its_latest_keys_or_the_one_that_is
     assert "May run again: write" in (await office.ola.says("/fork 2 1 outline=other")).text
     with pytest.raises(SetupError, match="gives no key esay, only lines, outline, essay"):
         await office.open(f'[flows.one]\n{essay}output = "esay"')
+
+
+@pytest.mark.parametrize(
+    ("graph", "answer", "charges"), [("team", "Here you are", 2), ("nodding", "Noted", 0)]
+)
+async def test_a_subgraph_that_remembers_and_a_breakpoint_ask_in_each_turn(
+    closed_office, shop, graph, answer, charges
+):
+    office = await closed_office.open(f'[flows.desk]\ngraph = "tests.chat_graphs:{graph}"')
+    for turns, words in enumerate(["/desk again", "again"]):
+        await office.anna.says(words)
+        assert len(office.anna.got(answer)) == turns
+        await office.bob.approves("desk-1")
+        assert len(office.anna.got(answer)) == turns + 1
+    assert len(set(shop.keys)) == len(shop.keys) == charges

@@ -1,4 +1,4 @@
-"""docs/flows.md, with its examples taken from the page and run."""
+"""The manual of custom flows, with its examples taken from the pages and run."""
 
 import re
 import sys
@@ -12,7 +12,8 @@ from bot.store.checkpoints import SealingSerializer
 
 pytest_plugins = ["tests.shop"]
 
-GUIDE = (Path(__file__).parents[2] / "docs/flows.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
+GUIDE = "".join((DOCS / f"{page}.md").read_text() for page in ("flows", "running-flows", "agents"))
 REQUEST = re.search(r"`/refund (order_id.*?)`", GUIDE)[1]
 
 
@@ -59,6 +60,9 @@ async def test_the_first_example(closed_office, bank):
     await office.bob.approves("refund-1")
     assert bank.calls("refund") == [("A1", 99, None)]
     assert office.anna.got("done", "99 is on its way back")
+
+    await office.anna.says("/note buy ink")
+    assert (await office.anna.says("and paper")).text.endswith("Anna Nowak has told me: and paper, buy ink")
 
 
 async def test_a_node_starts_again_from_its_first_line(closed_office, bank):

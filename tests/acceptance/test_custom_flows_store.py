@@ -2,6 +2,8 @@
 
 import re
 
+import pytest
+
 from bot.store.vault import new_key
 from tests.terminal import lose_the_disk, succeeds
 
@@ -62,3 +64,14 @@ async def test_a_search_takes_prefixes_filters_pages_and_a_query(closed_office, 
             "times": True,
         }
     ]
+
+
+async def test_a_store_and_a_conversation_move_to_postgres(closed_office, database_url):
+    if not database_url:
+        pytest.skip("SIGNOFF_TEST_POSTGRES is not set")
+    office = await closed_office.open(DIARIES, database_url=None)
+    await office.anna.says("/diary note town Gniezno")
+    await office.close()
+    await succeeds(office, "move-to-postgres", database_url)
+    await office.open(database_url=database_url)
+    assert await known(office.anna, "note pet a cat") == "a cat, Gniezno"

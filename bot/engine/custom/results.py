@@ -88,7 +88,9 @@ async def _news(
         _messages(state.values) if "messages" in written else [],
         {one.text for one in _messages(given)},
     )
-    fresh = added(earlier, now) or [one for one in now if one not in earlier]
+    # The graph may have trimmed or replaced its earlier messages, and needn't give them ids.
+    asked = [index for index, one in enumerate(now) if one.type == "human" and one.text in own]
+    fresh = added(earlier, now) or (now[asked[-1] :] if asked else [one for one in now if one not in earlier])
     said = [one for one in fresh if one.text.strip() and (one.type != "human" or one.text not in own)]
     return [one for one in said if one.type != "system"], {key: data[key] for key in written}
 
