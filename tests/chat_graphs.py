@@ -9,6 +9,7 @@ from typing import TypedDict
 from langchain_core.messages import AIMessage, HumanMessage, RemoveMessage
 from langchain_core.runnables import RunnableConfig
 from langgraph.config import get_store
+from langgraph.errors import NodeInterrupt
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.store.base import BaseStore
@@ -224,3 +225,12 @@ def nod(state: Bare):
 
 
 nodding = graph_of(nod, state=Bare).compile(interrupt_before=["nod"])
+
+
+def balk(state: Essay):
+    if state["outline"] == "vague":
+        raise NodeInterrupt("Too vague")
+    return {"essay": "clear"}
+
+
+balking = graph_of(balk, state=Essay)

@@ -131,3 +131,15 @@ async def test_a_node_that_blocks_holds_up_nobody_and_cannot_be_forked(closed_of
 
     shop.gate.set()
     await office.anna.gets("done")
+
+
+async def test_a_node_interrupt_that_no_answer_gets_past_goes_to_the_admins(closed_office):
+    office = await closed_office.open(
+        '[flows.old]\ngraph = "tests.chat_graphs:balking"\ninputs = ["outline"]'
+    )
+    await office.anna.says("/old outline=vague")
+    await office.bob.approves("old-1")
+    assert office.ola.got("old-1 is stuck", "NodeInterrupt", "/fork") and not office.bob.cards()
+    await office.ola.taps(await office.ola.says("/fork 1 0 outline=sharp"), "Confirm")
+    await office.bob.approves("old-1")
+    assert office.anna.got("old-1 ✅ done", "essay: clear")

@@ -1,6 +1,7 @@
 """Runs a thread's graph from its checkpoint, with the decisions made so far, until it needs people."""
 
 import json
+import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -19,7 +20,9 @@ from bot.engine.run.outcomes import Outcome
 from bot.engine.threads import FROM_THE_START
 from bot.store.tables import Question, Thread
 from flows.kit import Stuck
-from flows.text import Refusal, Text, _, join
+from flows.text import Refusal, Text, _, join, plain
+
+INTERRUPT_ID = re.compile("[0-9a-f]{32}")  # as `interrupt()` makes them
 
 
 class Invoker:
@@ -66,7 +69,10 @@ class Invoker:
                 continue
             pending = [interrupt.id for interrupt in state.interrupts]
             answer = next((key for key in pending if key in self._decided and key not in self._used), None)
-            if self._at_rest and answer:
+            if self._at_rest and answer and not INTERRUPT_ID.fullmatch(answer):
+                self._used.add(answer)
+                state = await self._past_node_interrupt(answer)
+            elif self._at_rest and answer:
                 self._used.add(answer)
                 state = await self._invoke(Command(resume={answer: self._decided[answer].decided["value"]}))
             elif not self._at_rest or to_pass - self._used:
@@ -78,6 +84,19 @@ class Invoker:
             else:
                 raise Stuck(_("Its graph stopped again at a question that was already answered."))
             self._used |= to_pass
+
+    async def _past_node_interrupt(self, key: str) -> StateSnapshot:
+        """It takes no answer, and LangGraph would hand one that names its id to any `interrupt()`."""
+        state = await self._invoke(None)
+        if any(interrupt.id == key for interrupt in state.interrupts):
+            raise Stuck(
+                _(
+                    "It raised NodeInterrupt again, which no answer gets past. "
+                    "Change its state with {command}.",
+                    command=plain("/fork"),
+                )
+            )
+        return state
 
     def _change_for(self, stop: Breakpoint) -> dict[str, Any]:
         answer = self._decided[stop.key].decided["value"]
