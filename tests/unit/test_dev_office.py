@@ -78,6 +78,7 @@ def test_a_folder_with_no_signoff_toml_is_told_what_to_write(tmp_path, monkeypat
     (tmp_path / "langgraph.json").write_text(listed, encoding)
     with pytest.raises(SetupError, match=r"no signoff\.toml") as raised:
         required_config_file()
+    assert ("can't be read" in str(raised.value)) == ("agent" in flows)
     written = tomllib.loads(str(raised.value).partition("\n")[2])
     assert written == {"flows": flows} and Config.model_validate(written)
 

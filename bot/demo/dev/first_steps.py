@@ -13,12 +13,14 @@ EXAMPLE = {"agent": "agent.py:graph"}
 def required_config_file() -> Path:
     if path := config_path():
         return path.resolve()
-    graphs = _graphs_in(Path("langgraph.json"))
-    lead = (
-        "For the graphs in langgraph.json, write"
-        if graphs
-        else "Write one that names your graph's file and variable"
-    )
+    graphs, lead = {}, "Write one that names your graph's file and variable"
+    try:
+        if graphs := _graphs_in(Path("langgraph.json")):
+            lead = "For the graphs in langgraph.json, write"
+    except FileNotFoundError:
+        pass
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        lead = f"The graphs in langgraph.json can't be read ({type(error).__name__}: {error}). {lead}"
     tables = (
         f"[flows.{name}]\ngraph = {json.dumps(address, ensure_ascii=False)}"
         for name, address in (graphs or EXAMPLE).items()
@@ -28,10 +30,7 @@ def required_config_file() -> Path:
 
 def _graphs_in(path: Path) -> dict[str, str]:
     """By names that a command can have."""
-    try:
-        listed = json.loads(path.read_bytes())["graphs"].items()
-    except OSError, ValueError, LookupError, TypeError, AttributeError:
-        return {}
+    listed = json.loads(path.read_bytes())["graphs"].items()
     graphs: dict[str, str] = {}
     for given, entry in listed:
         if isinstance(address := entry.get("path") if isinstance(entry, dict) else entry, str):
