@@ -59,7 +59,7 @@ async def approved(office, *payments):
 
 async def reaches(office, day, hour=9):
     then = datetime(day.year, day.month, day.day, hour, tzinfo=UTC)
-    await office.waits(f"{round(then.timestamp() - office.clock())}s")
+    await office.waits(f"{round(then.timestamp() - office.clock()) + 1}s")
 
 
 async def calendar(office):

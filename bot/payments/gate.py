@@ -7,6 +7,7 @@ from sqlalchemy import and_, or_, select
 
 from bot.durations import DAY_S
 from bot.engine import outbox, threads
+from bot.engine.approvals import questions
 from bot.engine.core import A_ROLE, Tx
 from bot.payments import grounds, ledger, moves, register, standing, white_list
 from bot.payments.moves import ROUTINE, Cause
@@ -131,7 +132,11 @@ def _rows(entries: Sequence[Entry]) -> Text:
 
 
 def ask_again(tx: Tx, thread: Thread, entries: Sequence[Entry], why: Text) -> None:
-    ledger.reset(tx, thread, entries, why)
+    """A card that is still open for a batch's other rows gives way to one for them all."""
+    questions.void_all(tx, thread, why)
+    named = {entry.reference for entry in entries}
+    asked = ledger.where(tx, payments.c.thread_id == thread.id, standing.ON_A_CARD)
+    ledger.reset(tx, thread, [*entries, *(entry for entry in asked if entry.reference not in named)], why)
     again = _("↩️ {thread} needs approval again before it can go out. {why}.", thread=thread.id, why=why)
     outbox.tell(tx, [thread.requester_id], again, thread_id=thread.id)
 

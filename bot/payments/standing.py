@@ -17,7 +17,7 @@ from flows.payment.ledger import AT_THE_BANK, HANDED_OVER, STATES, UNDER_WAY, UN
 from flows.text import Text, _, calendar_day, join
 
 FAILED = ("void", "declined", "returned")
-_ON_A_CARD = and_(payments.c.state == "checked", ~payments.c.withdrawn)
+ON_A_CARD = and_(payments.c.state == "checked", ~payments.c.withdrawn)
 
 
 def counts(tx: Tx, *conditions: ColumnElement[bool]) -> Text | None:
@@ -130,7 +130,7 @@ def carry_on(tx: Tx, changed: Sequence[Entry]) -> None:
     were_on_a_card = {entry.thread_id for entry in changed if entry.state == "checked"}
     for thread_id in dict.fromkeys(entry.thread_id for entry in changed):
         thread, own = tx.one(tables.threads, id=thread_id), payments.c.thread_id == thread_id
-        if thread_id in were_on_a_card and (rest := ledger.where(tx, own, _ON_A_CARD)):
+        if thread_id in were_on_a_card and (rest := ledger.where(tx, own, ON_A_CARD)):
             fewer = _("Some of its rows have been settled in the meantime")
             questions.void_all(tx, thread, fewer)
             ledger.reset(tx, thread, rest, fewer)

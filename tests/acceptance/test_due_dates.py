@@ -174,3 +174,17 @@ async def test_due_dates_dodge_no_limit(closed_office):
         (payment(700, "Beta Ltd", OTHER, due=day(60)), "above the limit"),
     ):
         assert warning in office.bob.card(await requests(office, request)).text
+
+
+async def test_a_filed_row_that_goes_back_to_the_approvers_replaces_the_open_card_of_a_later_one(
+    closed_office,
+):
+    office = await closed_office.open_with_bank()
+    day = await calendar(office)
+    await approved(office, acme(10), acme(20, day(9)))
+    file = await office.ola.says("/bankfile")
+    await office.ola.says("/revoke 21")
+    assert "1 payment" in office.cleo.card().text
+    await office.ola.confirms(file, "Back to the queue")
+    (card,) = office.cleo.cards()
+    assert "2 payments" in card.text

@@ -13,7 +13,9 @@ from pathlib import Path
 import pytest
 
 from bot.demo.samples import statement
+from bot.payments.tables import bank_blocks
 from tests.office import ACME, ORDERS, OTHER, PESEL, POLISH, TIERS, bank_files
+from tests.payment_runs import texts
 from tests.releases import running_release
 from tests.terminal import lose_the_disk, sql, succeeds
 
@@ -340,6 +342,10 @@ async def a_bank_file(office):
     file = (await office.ola.says("/bankfile")).file
     yield
     assert (await office.ola.says("/bankfile 1")).file == file
+    blocks = await office.query(lambda tx: tx.find(bank_blocks, message_id=texts(file.content, "MsgId")[0]))
+    assert [(block.block_id, block.members) for block in blocks] == [
+        (*texts(file.content, "PmtInfId"), texts(file.content, "EndToEndId"))
+    ]
     answer = await office.ola.says("/statement", document=("statement.xml", statement(file.content)))
     assert "Matched: 3" in answer.text
     assert office.anna.endings(single) == office.anna.endings(batch) == ["queued", "paid"]

@@ -16,6 +16,7 @@ _SPLIT_TITLE = re.compile(
     r"/VAT/ ?([0-9]{1,10})[,.]([0-9]{2}) ?/IDC/ ?(?:PL)?([0-9]{10}) ?/INV/(.+?)(?:/TXT/(.*))?", re.IGNORECASE
 )
 _KSEF_NUMBER = re.compile(r"[0-9]{10}-[0-9]{8}-[0-9A-F]{12}-[0-9A-F]{2}")
+_WORD = re.compile(r"[\w/-]+")
 # The comma keeps "pay-12" apart from a title that starts with a digit, even if the bank drops a space.
 _BETWEEN = ", "
 
@@ -39,8 +40,14 @@ def own_words(payment: Payment) -> list[str]:
     """The KSeF number, the invoice's number and the title, with no number said twice."""
     polish, title = is_domestic_pln(payment), payment["title"]
     numbers = (bank_text(number, "title", polish) for number in _numbers(payment))
-    unsaid = [n for n in numbers if not re.search(rf"(?<![\w/-]){re.escape(n)}(?![\w/-])", title)]
+    unsaid = [number for number in numbers if not _says(title, number)]
     return [part for part in (*dict.fromkeys(unsaid), title) if part]
+
+
+def _says(title: str, number: str) -> bool:
+    """As a whole: "17 desks" doesn't say 7."""
+    words, wanted = (" ".join(_WORD.findall(text)) for text in (title, number))
+    return number in title and f" {wanted} " in f" {words} "
 
 
 def overflow(payment: Payment) -> int:
