@@ -18,7 +18,7 @@ from flows.payment.reading.invoices import matching
 from flows.payment.reading.line_fields import invoice_named
 from flows.payment.reading.payees import is_plain_name, name_within
 from flows.payment.reading.request import Ask
-from flows.text import Part, Text, _, calendar_day, join, money
+from flows.text import Part, Text, _, calendar_day, join, money, plain
 
 type Options = list[tuple[Part, str]]
 
@@ -93,7 +93,8 @@ def about(tx: Tx, pending: Pending, field: str) -> Ask:
         case "due":
             return Ask(field, _QUESTIONS[field], [(_("⚡ Pay now"), "")])
     is_set = field != "payee" and any(map(values.get, ADDRESS if field == "address" else [field]))
-    return Ask(field, _QUESTIONS[field], [(_("Leave it out"), "")] if is_set else [])
+    text = _QUESTIONS.get(field) or join([LABELS[field], plain("?")], "")
+    return Ask(field, text, [(_("Leave it out"), "")] if is_set else [])
 
 
 def _payment(tx: Tx, pending: Pending, values: Mapping[str, str]) -> Payment:

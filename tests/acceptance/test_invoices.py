@@ -134,6 +134,8 @@ async def test_a_caption_that_says_it_all_starts_at_once(office, next_month):
     await office.anna.says("/pay 119 Eiche GmbH for invoice 17", document=invoice(due=next_month))
     await office.anna.says("/pay 20 Eiche GmbH for stamps", document=("scan.pdf", b"%PDF-1.4 damaged"))
     assert office.provider.charges[1:] == [("pay-2", "119.00"), ("pay-3", "20.00")]
+    await office.anna.says("/pay 2000 Eiche GmbH", document=(huge := ("big.pdf", bytes(21 << 20))))
+    assert files(office.bob) == [huge]
 
 
 async def test_what_is_not_to_be_paid_takes_a_deliberate_tap_and_an_approver(closed_office):
@@ -199,6 +201,11 @@ async def test_an_album_is_one_request_unless_it_holds_several_invoices(office):
     )
     await anna.taps(other, "Confirm")
     assert files(office.bob)[3:] == [invoice("21")]
+
+    await anna.says("/pay", document=pages[0], media_group_id="slow")
+    assert "only this file of its album" in anna.inbox[-1].text
+    await anna.taps(await anna.says(document=pages[1], media_group_id="slow"), "Pay")
+    assert "119.00 EUR to Eiche GmbH" in anna.inbox[-1].text and "2 files" in anna.inbox[-1].text
 
 
 async def test_a_file_with_no_caption_gets_the_buttons_that_fit_it_and_its_sender(office):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.invoices import KSEF_NUMBER
+from tests.invoices import KSEF_NUMBER, ubl
 from tests.office import ACME, OTHER, POLISH
 
 ACCOUNTS = """
@@ -81,6 +81,13 @@ async def test_the_dialogue_names_the_currency_asks_for_a_title_and_shows_the_ac
     await anna.says("nr konta: 61 1090 1014 0000 0712 1981 2874")
     assert "5,200.50 PLN to Kot S.A." in (await tap(anna, "Skip")).text
 
+    soon = datetime.fromtimestamp(office.clock(), UTC).date() + timedelta(62)
+    day = soon.replace(day=soon.month % 12 + 1)
+    assert "Which day" in (await anna.says(f"/pay 30 Acme GmbH for ink on {day:%d/%m/%Y}")).text
+    await tap(anna, f"{day.day} {day:%b}")
+    await tap(anna, "Confirm")
+    assert anna.got("scheduled", "30.00 EUR")
+
     anna.phone.language = "pl"
     asked = await anna.says("/pay")
     assert "EUR" in asked.text and "PLN" not in asked.text
@@ -135,8 +142,11 @@ async def test_what_the_bank_needs_is_asked_for_once_and_then_on_file(closed_off
     await anna.says("4 Mill Lane, York YO1 7HH")
     await tap(anna, "Confirm")
     await office.bob.approves("pay-4")
-    await anna.says("/pay", document=("a.csv", b"Payee,Amount,Currency\nAlder Ltd,1600,GBP"))
-    assert b"4 Mill Lane,YO1 7HH,York,GB" in [m.file for m in office.bob.inbox if m.file][-1].content
+    await anna.says(f"/pay on {due}", document=("a.csv", b"Payee,Amount,Currency\nAlder Ltd,1600,GBP"))
+    rows = [m.file for m in office.bob.inbox if m.file][-1].content.decode()
+    assert "4 Mill Lane,YO1 7HH,York,GB" in rows and str(due) in rows
+    shown = await anna.says("/pay", document=("a.xml", ubl()))
+    assert "Shall I request" in shown.text and "addressed to" not in shown.text
 
 
 async def test_a_category_is_checked_at_once_and_keeps_its_accounts_to_itself(closed_office):

@@ -74,6 +74,6 @@ def test_a_long_name_is_cut_to_what_a_bank_takes():
 def test_the_demos_invoices_leave_nothing_to_ask(name, amount, account):
     stated = read_files([File(name, samples.named(name, TODAY))], TODAY)[0].stated
     assert (stated["fields"]["amount"], stated["fields"]["account"]) == (amount, account)
-    assert {"payee", "tax_id", "invoice", "due"} <= stated["fields"].keys()
+    assert {"payee", "tax_id", "invoice", "due", "town", "country"} <= stated["fields"].keys()
     assert stated["in_ksef"] == ("ksef" in stated["fields"])
     assert (stated["buyer"], stated["warnings"]) == (COMPANY, [])

@@ -92,7 +92,8 @@ async def _invoices(turn: Turn, messages: Sequence[Message], pending: Pending) -
         albums.remember(tx, turn)
         if len(found) > 1:
             _refuse_caption_about_one(tx, turn.args)
-            turn.reply(tx, _("These are different invoices, so each is a request of its own."))
+            each = _("These are different invoices, so each is a request of its own.")
+            turn.reply(tx, join([each, _("Answer a question by replying to it.")], " "))
         return next(filter(None, (begin(tx, read, deepcopy(pending)) for read in found)), None)
 
     return begin_each

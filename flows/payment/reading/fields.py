@@ -97,7 +97,7 @@ def read_field(name: str, text: str, currency: str, today: date) -> str:
             return _bic(text)
         case "category":
             text = text.removeprefix("#")
-    if len(text) > LENGTHS[name]:
+    if name in LENGTHS and len(text) > LENGTHS[name]:
         raise Refusal(
             _("{text} is over {limit} characters. Shorten it.", text=excerpt(text), limit=LENGTHS[name])
         )

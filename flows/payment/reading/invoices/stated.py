@@ -109,7 +109,9 @@ def _optional(invoice: Invoice, file_names: str) -> Iterator[tuple[str, str | No
     # They are the seller's, so they don't go with someone else who is to be paid.
     if not (invoice.payee and invoice.seller) or resemble(invoice.payee, invoice.seller):
         yield "tax_id", invoice.tax_id
-        yield from zip(ADDRESS, invoice.address or (), strict=False)
+        if address := invoice.address:  # a page seldom names its own country
+            country = address.country or (invoice.tax_id or "")[:2]
+            yield from zip(ADDRESS, address._replace(country=country), strict=True)
     named = [
         one for one in ksef_numbers(file_names.replace("_", " ")) if invoice.tax_id in (None, issuer(one))
     ]
