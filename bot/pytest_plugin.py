@@ -42,7 +42,7 @@ def signoff_office(signoff_config: Path, tmp_path_factory: pytest.TempPathFactor
 def _import_ours() -> None:
     """A test may have imported its own `flows` folder by now. Its modules join ours, as in the bot."""
     importlib.import_module("signoff_launcher").put_ours_first()
-    for name, own_file in (("flows", "kit.py"), ("bot", "launcher.py")):
+    for name, own_file in (("flows", "kit.py"), ("bot", "log_masking.py")):
         theirs = sys.modules.get(name)
         if theirs and not Path(theirs.__file__ or "none").with_name(own_file).exists():
             del sys.modules[name]
