@@ -13,9 +13,9 @@ from typing import Annotated
 import typer
 
 from bot.cli.limits import within_limits
-from flows.pseudonymize.spans import Rules
-from flows.pseudonymize.tokens import TOKEN
 from flows.text import Reader, Refusal, _
+lazy from flows.pseudonymize.spans import Rules
+lazy from flows.pseudonymize.tokens import TOKEN
 
 STANDARD_STREAM = Path("-")
 OFFICE_SUFFIXES = (".docx", ".xlsx")

@@ -1,6 +1,5 @@
 """signoff history and signoff audit."""
 
-import asyncio
 import json
 import re
 import sys
@@ -9,13 +8,14 @@ from dataclasses import asdict
 from datetime import datetime, tzinfo
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
+lazy import asyncio
 
 import typer
 
 from bot.problems import SetupError
-from bot.store import disk
-from flows.sheets import write_csv
 from flows.text import Reader, Refusal
+lazy from bot.store import disk
+lazy from flows.sheets import write_csv
 
 if TYPE_CHECKING:
     from bot.engine.core import Engine

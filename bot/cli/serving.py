@@ -1,18 +1,18 @@
 """signoff run, demo, dev and remove-webhook."""
 
-import asyncio
 import gc
-import logging
 import os
 import signal
 import sys
 from contextlib import suppress
 from typing import Annotated
+lazy import asyncio
+lazy import logging
 
 import typer
 
-from bot import logs
 from bot.problems import SetupError
+lazy from bot import logs
 
 PagePort = Annotated[
     int, typer.Option(min=0, max=65535, metavar="PORT", show_default="any free one", help="The page's port.")

@@ -1,17 +1,17 @@
 """signoff init and signoff doctor."""
 
-import asyncio
 import os
 import sys
 from functools import partial
 from getpass import getpass
 from typing import TYPE_CHECKING
+lazy import asyncio
 
 import typer
 
 from bot.cli.upkeep import key_place
 from bot.problems import SetupError
-from bot.store import disk
+lazy from bot.store import disk
 
 if TYPE_CHECKING:
     from bot.engine.core import Tx

@@ -1,12 +1,12 @@
 """signoff backup, recover, rotate-key and move-to-postgres."""
 
-import asyncio
 import os
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+lazy import asyncio
 
 import typer
 

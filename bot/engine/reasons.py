@@ -2,7 +2,7 @@
 
 from sqlalchemy import select
 
-from bot.engine import comments, outbox
+from bot.engine import comments, outbox, requesters, results
 from bot.engine.approvals import questions
 from bot.engine.core import Tx
 from bot.store import tables
@@ -18,7 +18,7 @@ def offer(tx: Tx, thread: Thread, person_id: int) -> None:
     text = _(
         "Your no to {thread} counts. To tell {name} why, type the reason now.",
         thread=thread.id,
-        name=tx.people.name(thread.requester_id),
+        name=requesters.name(tx, thread),
     )
     button: Button = {"label": _("💬 Give a reason"), "action": f"reason:{thread.id}"}
     outbox.send(tx, person_id, text, thread_id=thread.id, buttons=[[button]])
@@ -60,6 +60,7 @@ def explain(tx: Tx, thread: Thread, person_id: int, words: str) -> Text:
     check_reason(words)
     tx.update(tables.questions, {"id": question.id}, decision=question.decided | {"unexplained_by": None})
     questions.note(tx, thread, "reason", _("Gave the reason"), by=person_id, words=words)
+    results.add_reason(tx, thread, words)
     heading = _("💬 Why {name} said no to {thread}:", name=tx.people.name(person_id), thread=thread.id)
     buttons = comments.answer_button(thread, person_id)
     outbox.tell(

@@ -10,6 +10,7 @@ from bot.engine import outbox
 from bot.engine.approvals import questions
 from bot.engine.core import A_ROLE, Flow, Tx
 from bot.store import audit
+from bot.store.shapes import INTERIM
 from bot.store.tables import Token, threads, tokens
 from flows.text import Refusal, Text, _, join, plain
 
@@ -111,7 +112,7 @@ def revoke(tx: Tx, name: str) -> list[str]:
         raise Refusal(plain(f"There is no token {name[:40]!r}. `signoff token list` shows them."))
     revoked = _end(tx, token, revoked_in=audit.head(tx)[0] + 1)
     tx.to_review.add(A_ROLE)
-    unfinished = or_(threads.c.state != "ended", threads.c.ending.in_(("queued", "scheduled")))
+    unfinished = or_(threads.c.state != "ended", threads.c.ending.in_(INTERIM))
     own = select(threads.c.id).where(threads.c.token_id == token.id, unfinished).order_by(threads.c.number)
     thread_ids = [*tx.execute(own).scalars()]
     for thread_id in thread_ids:

@@ -20,13 +20,20 @@ SHOUTING = """
 from typing import TypedDict
 from langgraph.graph import START, MessagesState, StateGraph
 
+from flows.kit import requester
+
 class State(TypedDict):
     file: bytes
     result: bytes
 
 files = StateGraph(State).add_node("shout", lambda state: {"result": state["file"].upper()})
 chat = StateGraph(MessagesState)
-chat.add_node("shout", lambda state: {"messages": [("ai", state["messages"][-1].content.upper())]})
+
+@chat.add_node
+def shout(state, config):
+    who = f"{requester().name}, {config['configurable']['user_id']}"
+    return {"messages": [("ai", f"{state['messages'][-1].content.upper()}, {who}")]}
+
 for graph in (files, chat):
     graph.add_edge(START, "shout")
 """
@@ -65,7 +72,8 @@ async def test_a_program_starts_a_thread_once_waits_and_learns_who_decided(close
     assert (await shop_app.gets("refund-1/file")).status == 404
 
     assert (await other.starts("refund", key="k", amount=99)).body["id"] == "refund-2"  # a key is one token's
-    await office.bob.says("/reject refund-2 too late")
+    await office.bob.taps(office.bob.card("refund-2"), "Reject")
+    await office.bob.says("too late")
     rejected = await other.sees("refund-2")
     assert (rejected["ending"], rejected["decided_by"]) == ("rejected", [21]) and "too late" in rejected[
         "result"
@@ -154,7 +162,10 @@ async def test_a_programs_payment_always_needs_approval(closed_office):
     await office.bob.approves("pay-2")
 
     assert office.provider.charges[1:] == [("pay-2", "12.50")]
-    assert await erp.sees("pay-2") == ended("pay-2", "paid", "Approved by Bob.", 21)
+    thread = await erp.sees("pay-2")
+    assert (thread["ending"], thread["decided_by"]) == ("paid", [21]) and "Approved by Bob" in thread[
+        "result"
+    ]
     assert office.anna.endings("pay-2") == ["paid"]
 
 
@@ -209,7 +220,7 @@ async def test_a_custom_flow_takes_a_file_and_gives_one_and_an_agent_takes_words
     assert (await app.gets("shout-1/file")).body == b"QUIET\xff"
     assert (await app.sees("shout-1"))["decided_by"] == []
     await app.starts("chat", messages="hello")
-    assert (await app.sees("chat-2"))["result"] == "HELLO"
+    assert (await app.sees("chat-2"))["result"] == "HELLO, a program with the token app, token-1"
 
 
 async def test_calls_are_limited_for_each_token_and_wrong_tokens_lock_nobody_out(closed_office, monkeypatch):

@@ -1,14 +1,16 @@
 """Making and revoking the tokens that programs use."""
 
 import asyncio
-import sys
+from datetime import UTC, datetime, timedelta
 
+from typer.testing import CliRunner
+
+from bot.cli import app
 from bot.store.vault import new_key
 from tests.office import FLOWS, bank_files, free_port
 from tests.programs import PAYMENT, Program, open_with_api, program, revoke
 from tests.terminal import invitation, refuses, signoff, succeeds
 
-QUIET = ("sh", "-c", '"$@" 2>/dev/null', "sh", sys.executable, "-m", "bot")  # only its standard output
 ASKS_ITS_REQUESTER = """
 from typing import TypedDict
 from langgraph.graph import START, StateGraph
@@ -68,7 +70,15 @@ async def test_a_revoked_tokens_payments_do_not_go_out_unseen(closed_office):
     await office.bob.approves("pay-1")
     assert (await erp.sees("pay-1"))["ending"] == "queued"
 
+    await erp.starts(
+        "pay",
+        **PAYMENT | {"amount": 9, "due": f"{datetime.fromtimestamp(office.clock(), UTC) + timedelta(40):%F}"},
+    )
+    await office.bob.approves("pay-2")
+    assert (await erp.sees("pay-2"))["ending"] == "scheduled"
+
     await revoke(office, "erp")
+    assert "was revoked" in office.cleo.card("pay-2").text
     await office.ola.says("/bankfile")
     assert not bank_files(office)
     assert "The token erp, with which it was requested, was revoked" in office.cleo.card("pay-1").text
@@ -105,10 +115,12 @@ async def test_an_owner_loses_the_token_for_good_and_only_standing_approvals_are
 async def test_without_an_owner_the_approvers_answer_and_nobody_is_written_to(closed_office):
     (closed_office.folder / "sizes.py").write_text(ASKS_ITS_REQUESTER)
     closed_office.configure('[flows.size]\ngraph = "sizes.py:graph"', api_port=free_port())
-    status, output = await closed_office.command("token", "create", "shop", "--flows", "size", command=QUIET)
+    made = CliRunner().invoke(app, "token create shop --flows size", env=closed_office.environment())
     office = await closed_office.open()
-    assert status == 0 and office.ola.got("new token shop")
-    shop = Program(office, output.removesuffix("\n"))  # before the first start, and with nothing else printed
+    assert made.stderr == "loading\n" and office.ola.got("new token shop")
+    shop = Program(
+        office, made.stdout.removesuffix("\n")
+    )  # before the first start, and with nothing else printed
 
     await shop.starts("size")
     card = office.bob.card("size-1")

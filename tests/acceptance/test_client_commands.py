@@ -194,6 +194,6 @@ def test_a_value_reaches_the_bot_as_it_was_typed_or_as_the_json_that_it_is(value
 
 
 def test_the_client_imports_nothing_slow():
-    slow = {"pydantic", "aiohttp", "sqlalchemy", "langgraph"}
+    slow = {"pydantic", "aiohttp", "sqlalchemy", "langgraph", "asyncio", "regex"}
     probe = f"import sys, bot.cli.remote; print(*{slow} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True).split() == []

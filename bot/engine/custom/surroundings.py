@@ -11,6 +11,7 @@ from pydantic import PydanticUserError, TypeAdapter
 from bot.config import CustomFlow as Entry
 from bot.engine import requesters
 from bot.engine.core import Engine, Tx
+from bot.engine.deciders import deciders
 from bot.store import tables
 from bot.store.tables import Thread
 from flows import kit
@@ -29,22 +30,18 @@ def _people(thread: Thread, tx: Tx) -> People:
     def person(person_id: int) -> Person:
         return Person(person_id, Reader().show(tx.people.name(person_id)))
 
-    ids: list[int] = []
-    for question in sorted(
-        tx.find(tables.questions, thread_id=thread.id, branch=thread.branch), key=lambda q: q.id
-    ):
-        if question.state not in ("open", "void") and not question.prompt.get("requester_answers"):
-            votes = tx.find(tables.votes, question_id=question.id) if question.state == "approved" else []
-            ids += filter(None, [*(vote.voter_id for vote in votes), question.decided.get("by")])
-    latest_last = [*dict.fromkeys(reversed(ids))][::-1]
-    token = requesters.token_of(tx, thread)
-    requester = Person(0, token.name) if token and not token.owner_id else person(thread.requester_id)
-    return People(requester, [*map(person, latest_last)])
+    asked = tx.find(tables.questions, thread_id=thread.id, branch=thread.branch)
+    requester = person(thread.requester_id)
+    if thread.requester_id == requesters.NOBODY:
+        requester = Person(requesters.NOBODY, Reader().show(requesters.name(tx, thread)))
+    return People(requester, [*map(person, deciders(tx, asked))])
 
 
 def user_of(thread: Thread) -> str:
-    """As text, which a store's namespaces must be. Tokens without an owner share no memories."""
-    return str(thread.requester_id or f"token-{thread.token_id}")
+    """As text, which a store's namespaces must be. Programs without an owner mustn't share one memory."""
+    return (
+        f"token-{thread.token_id}" if thread.requester_id == requesters.NOBODY else str(thread.requester_id)
+    )
 
 
 def configured(entry: Entry, config: RunnableConfig) -> RunnableConfig:
