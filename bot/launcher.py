@@ -20,6 +20,13 @@ def put_ours_first() -> None:
 def main() -> None:
     put_ours_first()
 
+    from bot.client import COMMANDS
+
+    if sys.argv[1:] and sys.argv[1] in COMMANDS:  # Typer alone would take longer than all their work
+        from bot.client import commands
+
+        sys.exit(commands.main(sys.argv[1], sys.argv[2:]))
+
     from bot import cli
 
     cli.main()

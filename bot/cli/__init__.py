@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from bot import client
 from bot.cli import calling, documents, invoices, records, serving, starting, tokens, upkeep
 from bot.problems import SetupError
 from flows.text import Refusal
@@ -24,10 +25,8 @@ app.command(short_help="Print what an invoice asks to be paid, as JSON.")(invoic
 app.command(short_help="Replace the personal data in a file with tokens.")(documents.pseudonymize)
 app.command(short_help="Put the originals back in place of the tokens.")(documents.restore)
 app.command(short_help="Print where the personal data is, as JSON lines.")(documents.detect)
-app.command(cls=calling.Careful, short_help="Start a thread through the API.")(calling.start)
-app.command(cls=calling.Careful, short_help="Ask the approvers, and exit 0 only if they approve.")(
-    calling.ask
-)
+for name, about in client.COMMANDS.items():
+    app.command(name, cls=calling.Unparsed, short_help=about)(calling.call)
 
 token = typer.Typer(help="Make, list or revoke the tokens that programs use.", no_args_is_help=True)
 token.command()(tokens.create)

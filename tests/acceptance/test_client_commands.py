@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from bot.cli import app, calling, remote
+from bot.cli import app
+from bot.client import commands, remote
 from bot.demo.loopback import LoopbackServer, hang_up
 from bot.engine.values import read_json
 from bot.problems import SetupError
@@ -117,10 +118,10 @@ async def test_any_worker_answers_and_wakes_its_waiters(closed_office, database_
 
 
 async def run(*arguments, **environment):
-    """In this process, where a SetupError stands for the exit code 1."""
+    """In this process, which is faster."""
     variables = {"SIGNOFF_TOKEN": "t", "SIGNOFF_ALLOW_HTTP": None, **environment}
     result = await asyncio.to_thread(CliRunner().invoke, app, arguments, env=variables)
-    return result.exit_code, str(result.exception)
+    return result.exit_code, result.output
 
 
 async def test_no_mistake_and_no_strange_answer_passes_for_a_decision(monkeypatch):
@@ -140,12 +141,13 @@ async def test_no_mistake_and_no_strange_answer_passes_for_a_decision(monkeypatc
             "ask a b",
             "ask a --nope",
             "ask a --help",
+            "ask -h",
             "ask a --key=",
             "start",
             "start f x",
         ]:
             assert (await run(*arguments.split(), SIGNOFF_URL=server.url))[0] == 1, arguments
-        assert not seen
+        assert (await run("ask", "--help"))[0] == 0 and not seen
         for response, code in [
             (web.Response(text="<h1>Welcome</h1>"), 1),
             (web.json_response({"state": "ended", "ending": "done"}), 1),
@@ -156,7 +158,7 @@ async def test_no_mistake_and_no_strange_answer_passes_for_a_decision(monkeypatc
             (web.json_response(APPROVED), 0),
         ]:
             answers.append(response)
-            assert (await run("ask", "Go?", SIGNOFF_URL=server.url + "/"))[0] == code
+            assert (await run("ask", "--", "--help", SIGNOFF_URL=server.url + "/"))[0] == code
         for ending, code in {"paid": 0, "scheduled": 0, "rejected": 2, "declined": 3, "cancelled": 3}.items():
             answers.append(web.json_response(APPROVED | {"ending": ending}))
             assert (await run("start", "pay", "--wait", SIGNOFF_URL=server.url))[0] == code
@@ -189,11 +191,11 @@ def test_the_token_goes_over_plain_http_only_to_loopback_or_where_that_is_meant(
 
 @given(st.text() | st.from_regex(r"-?[0-9]{1,30}(\.[0-9]{1,3})?|NaN|Infinity", fullmatch=True))
 def test_a_value_reaches_the_bot_as_it_was_typed_or_as_the_json_that_it_is(value):
-    values, as_written = read_json(calling.as_json([f"a={value}"]))
+    values, as_written = read_json(commands.as_json([f"a={value}"]))
     assert as_written["a"] == value or values["a"] == json.loads(value)
 
 
 def test_the_client_imports_nothing_slow():
-    slow = {"pydantic", "aiohttp", "sqlalchemy", "langgraph", "asyncio", "regex"}
-    probe = f"import sys, bot.cli.remote; print(*{slow} & set(sys.modules))"
+    slow = {"pydantic", "aiohttp", "sqlalchemy", "langgraph", "asyncio", "regex", "typer"}
+    probe = f"import sys, bot.client.commands; print(*{slow} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", probe], text=True).split() == []

@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 import typer
 
-from bot import config
+from bot import client, config
 from bot.app import load
 from bot.cli import app
+from bot.client.commands import parser_of
 from bot.settings import Settings
 from flows.text import Reader
 
@@ -37,7 +38,9 @@ def test_every_terminal_command_is_listed_with_its_options():
     def commands(command, path):
         for name, inner in getattr(command, "commands", {}).items():
             yield from commands(inner, f"{path} {name}")
-        if not hasattr(command, "commands"):
+        if command.name in client.COMMANDS:
+            yield path, {*re.findall(r"--\w+", parser_of(command.name).format_usage())}
+        elif not hasattr(command, "commands"):
             yield path, {name for option in command.params for name in option.opts if name.startswith("--")}
 
     listed = {

@@ -1,4 +1,4 @@
-"""Calls a running bot's API, and rides out its restarts. It uses only the standard library, to start fast."""
+"""Calls a running bot's API, and rides out its restarts."""
 
 import json
 import os
