@@ -20,6 +20,7 @@ from flows.text import Refusal
 
 JSON_LIMIT = 256 * 1024
 FILE_LIMIT = 20 * 1024 * 1024  # as in the chat
+KEY_LIMIT = 100
 PATIENCE_S = 120
 CHUNK = 64 * 1024
 FORM = "multipart/form-data"
@@ -29,7 +30,9 @@ class Start(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     flow: str = Field(max_length=40, description="One that the token may start.")
-    input: dict[str, Any] = Field(default_factory=dict, description="The flow's own fields.")
+    input: dict[str, Any] = Field(
+        default_factory=dict, max_length=KEY_LIMIT, description="The flow's own fields."
+    )
 
 
 class Body(NamedTuple):
@@ -95,7 +98,8 @@ def validate[Model: BaseModel](model: type[Model], value: object) -> Model:
 async def read_start(request: web.Request) -> Body:
     if request.content_type == FORM:
         return await _read_form(request)
-    sent, as_written = decode(await raw(request))  # whatever its type: curl -d calls JSON a form
+    # Whatever its type, since curl -d calls JSON a form.
+    sent, as_written = await asyncio.to_thread(decode, await raw(request))
     start = validate(Start, sent)
     return Body(start.flow, start.input, as_written.get("input", {}), None)
 
@@ -113,7 +117,7 @@ async def _read_form(request: web.Request) -> Body:
             parts[name] = await _gather(partial(_next_chunk, part), limit, name)
             if name == "file":
                 file_name = visible(PureWindowsPath(part.filename or "").name)[-200:]
-    values, as_written = decode(parts.get("input", b"{}"), "input")
+    values, as_written = await asyncio.to_thread(decode, parts.get("input", b"{}"), "input")
     flow = {"flow": parts["flow"].decode(errors="replace")} if "flow" in parts else {}
     start = validate(Start, {**flow, "input": values})
     if parts.get("file") == b"":

@@ -57,8 +57,8 @@ class Submission(NamedTuple):
     file: Upload | None
 
 
-# Does the slow work on a submission, and returns what makes the request in the thread's transaction.
-type Reader = Callable[[Engine, Submission], Awaitable[Callable[[Tx], Request]]]
+# Checks a submission before the thread's transaction, for which taps would wait.
+type Reader = Callable[[Desk, Submission], Awaitable[Request]]
 type Handler = Callable[[Desk, web.Request], Awaitable[web.Response]]
 
 

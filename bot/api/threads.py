@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 from urllib.parse import quote
@@ -63,14 +63,14 @@ class Threads:
 
     async def _start(self, desk: Desk, request: web.Request, key: str) -> Report:
         token, body = request[TOKEN], await bodies.read_start(request)
-        attempt = Attempt(key, await asyncio.to_thread(body.digest) if body.file else body.digest())
+        attempt = Attempt(key, await asyncio.to_thread(body.digest))
         try:
             # First, so that a repeat gets its thread even if the request would no longer be accepted.
             if repeated := await desk.read(lambda tx: programs.earlier(tx, token, attempt)):
                 return repeated
             flow = await desk.read(lambda tx: _flow(tx, token, body.flow))
-            make = await self._read(desk, flow, token, body)
-            return await desk.write(lambda tx: programs.start(tx, token, flow, attempt, make))
+            accepted = await self._read(desk, flow, token, body)
+            return await desk.write(lambda tx: programs.start(tx, token, flow, attempt, accepted))
         except programs.KeyReused as refusal:
             raise Failure(422, str(refusal), KEY) from None
         except tokens.BadToken, tokens.NotAllowed:
@@ -78,19 +78,19 @@ class Threads:
         except Refusal as refusal:
             raise Failure(422, str(refusal), _field_in(refusal, body)) from None
 
-    async def _read(self, desk: Desk, flow: Flow, token: Token, body: bodies.Body) -> Callable[[Tx], Request]:
+    async def _read(self, desk: Desk, flow: Flow, token: Token, body: bodies.Body) -> Request:
         fields = {
             name: _as_text(body.as_written[name]) if flow.takes_text(name) else value
             for name, value in body.values.items()
         }
-        check_data(fields)
+        await asyncio.to_thread(check_data, fields)
         if reader := self._readers.get(flow.name):
-            return await reader(desk.engine, Submission(token, fields, body.file))
+            return await reader(desk, Submission(token, fields, body.file))
         if body.file:
             if "file" in fields:
                 raise Failure(422, "It is given twice.", "file")
             fields["file"] = await asyncio.to_thread(Blob, body.file.data, body.file.name)
-        return partial(flow.request, fields=fields)
+        return await desk.read(partial(flow.request, fields=fields))
 
     async def look(self, desk: Desk, request: web.Request) -> web.Response:
         wait = request.query.get("wait", "0")

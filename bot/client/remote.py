@@ -18,7 +18,7 @@ from bot.hosts import is_loopback
 from bot.problems import SetupError
 
 WAIT_S = 30  # under the minute after which proxies give up
-ANSWER_S = 240  # reading an invoice may take three minutes
+UPLOAD_S = 240  # reading an invoice may take three minutes
 FIRST_CONTACT_S = 20  # until the bot has been reached at all, since SIGNOFF_URL may just be wrong
 OUTAGE_S = 30 * 60
 PAUSE_S = (0.1, 2.0)  # between two tries: the first, and the longest
@@ -76,7 +76,8 @@ class Remote:
         kind, body = "application/json", f'{{"flow": {json.dumps(flow)}, "input": {input_json}}}'.encode()
         if file:
             kind, body = _form(flow, input_json, file)
-        return self._call("/v1/threads", body, {"Content-Type": kind, "Idempotency-Key": key}, ANSWER_S)
+        headers = {"Content-Type": kind, "Idempotency-Key": key}
+        return self._call("/v1/threads", body, headers, UPLOAD_S if file else WAIT_S)
 
     def until_ended(self, thread: Thread) -> Thread:
         while thread["state"] != "ended":

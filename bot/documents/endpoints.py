@@ -1,18 +1,17 @@
 """What a program sends to have a text or a file pseudonymized."""
 
-from collections.abc import Callable
+import asyncio
 
-from bot.api.calls import Endpoints, Failure, Submission, only_text
+from bot.api.calls import Desk, Endpoints, Failure, Submission, only_text
 from bot.documents import flow
-from bot.engine.core import Engine, Request, Tx
+from bot.engine.core import Request
 
 
-async def read(engine: Engine, sent: Submission) -> Callable[[Tx], Request]:
+async def read(desk: Desk, sent: Submission) -> Request:
     text = only_text(sent.fields, ["text"]).get("text", "")
     if bool(text.strip()) == bool(sent.file):
         raise Failure(422, "Send either this or a file.", "input.text")
-    request = flow.request_for(*sent.file) if sent.file else flow.request_for("", text.encode())
-    return lambda tx: request
+    return await asyncio.to_thread(flow.request_for, *(sent.file or ("", text.encode())))
 
 
 ENDPOINTS = Endpoints({flow.NAME: read})

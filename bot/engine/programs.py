@@ -1,6 +1,6 @@
 """What a program may do with its token: start a thread once, see it, and cancel it. It decides nothing."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import NamedTuple
 
 from sqlalchemy import bindparam, select
@@ -63,13 +63,13 @@ def earlier(tx: Tx, token: Token, attempt: Attempt) -> Report | None:
     return _report(tx, tx.one(tables.threads, id=call.thread_id))
 
 
-def start(tx: Tx, token: Token, flow: Flow, attempt: Attempt, make: Callable[[Tx], Request]) -> Report:
+def start(tx: Tx, token: Token, flow: Flow, attempt: Attempt, request: Request) -> Report:
     if repeated := earlier(tx, token, attempt):
         return repeated
     tokens.flow_for(tx, token, flow.name)
     requester_id = token.owner_id or requesters.NOBODY
     origin: Origin = {"chat_id": requester_id, "topic": None, "message_ids": []}
-    thread = threads.start(tx, flow, requester_id, origin, make(tx), token.id)
+    thread = threads.start(tx, flow, requester_id, origin, request, token.id)
     tx.insert(
         calls,
         thread_id=thread.id,

@@ -1,7 +1,6 @@
 """What payments add to the API: a program's request, and the provider's callback."""
 
 import re
-from collections.abc import Callable
 
 from aiohttp import web
 from pydantic import BaseModel, Field
@@ -9,7 +8,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 
 from bot.api import bodies
 from bot.api.calls import Desk, Endpoints, Failure, Route, Submission, header, only_text
-from bot.engine.core import Engine, Request, Tx
+from bot.engine.core import Request, Tx
 from bot.engine.requesters import NOBODY
 from bot.engine.values import visible
 from bot.payments import callbacks, flow
@@ -25,7 +24,7 @@ REASON_LIMIT = 200
 UNCHECKED = _("A program sent it, and no person has checked it yet")
 
 
-async def read(engine: Engine, sent: Submission) -> Callable[[Tx], Request]:
+async def read(desk: Desk, sent: Submission) -> Request:
     """A doubt forces an approval, so each request has one."""
     typed = only_text(sent.fields, [*LABELS])
     typed |= {name: _number(name, typed[name]) for name in SUMS if name in typed}
@@ -38,12 +37,10 @@ async def read(engine: Engine, sent: Submission) -> Callable[[Tx], Request]:
     try:
         if sent.file:
             owner_id = sent.token.owner_id or NOBODY
-            request = await request_from_invoice(engine, *sent.file, typed, owner_id, [UNCHECKED])
-        else:
-            request = await engine.read(prepare)
+            return await request_from_invoice(desk.engine, *sent.file, typed, owner_id, [UNCHECKED])
+        return await desk.read(prepare)
     except BadField as refusal:
         raise Failure(422, str(refusal), f"input.{refusal.field}") from None
-    return lambda tx: request
 
 
 def _number(field: str, text: str) -> str:

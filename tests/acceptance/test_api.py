@@ -129,6 +129,7 @@ async def test_bad_calls_name_the_field_and_start_nothing(closed_office, monkeyp
         ('{"flow": "ask", "input": 5}', (422, "input")),
         ('{"flow": "ask", "input": {"question": "\\ud800"}}', (422, "input")),
         ('{"flow": "echo", "input": {"payload": {"question": "Go?", "ask": "requester"}}}', (422, "input")),
+        (json.dumps({"flow": "order", "input": dict.fromkeys(range(101))}), (422, "input")),
         ('{"flow": "nope"}', (403, "flow")),
         (" " * (bodies.JSON_LIMIT + 1), (413, "body")),
         (aiohttp.FormData({"flow": "ask", "question": "Go?"}, default_to_multipart=True), (422, "question")),

@@ -3,6 +3,7 @@
 import asyncio
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from typer.testing import CliRunner
 
 from bot.cli import app
@@ -11,6 +12,7 @@ from tests.office import FLOWS, bank_files, free_port
 from tests.programs import PAYMENT, Program, open_with_api, program, revoke
 from tests.terminal import invitation, refuses, signoff, succeeds
 
+FOR_ONE_GROUP = '[flows.deploy]\ngraph = "flows.ask:graph"\ngroup = "ops"\n[groups]\nops = [22]'
 ASKS_ITS_REQUESTER = """
 from typing import TypedDict
 from langgraph.graph import START, StateGraph
@@ -153,13 +155,31 @@ async def test_tokens_outlast_a_key_rotation_but_no_recovery(closed_office):
     assert office.ola.got("I revoked every token", "ci")
 
 
+async def test_tokens_and_their_keys_move_to_postgresql(closed_office, database_url):
+    if not database_url:
+        pytest.skip("it needs PostgreSQL")
+    office = await open_with_api(closed_office, database_url=None)
+    ci = await program(office, "ci", "ask")
+    await ci.starts("ask", key="k", question="Go?")
+    await office.close()
+    await succeeds(office, "move-to-postgres", database_url)
+    await office.open(database_url=database_url)
+
+    await office.bob.approves("ask-1")
+    assert (await ci.starts("ask", key="k", question="Go?")).body["decided_by"] == [21]
+    assert (await (await program(office, "cron", "ask")).gets("ask-1")).status == 404
+
+
 async def test_a_setup_with_its_own_ask_keeps_it_and_no_program_takes_it_for_an_approval(closed_office):
     office = await open_with_api(closed_office)
     ci = await program(office, "ci", "ask")
-    await office.open(f'[flows.ask]\ngraph = "{FLOWS}:echo"\nreject = false')
+    await office.open(f'[flows.ask]\ngraph = "{FLOWS}:echo"\nreject = false\n{FOR_ONE_GROUP}')
 
     await office.anna.says("/ask payload=Hello")
     await office.bob.approves("ask-1")
     assert office.anna.endings("ask-1") == ["done"]
     refused = await ci.starts("ask", question="Go?")
     assert refused.problem == (403, "flow") and "Rename it" in refused.body["error"]
+
+    await (await program(office, "ops", "deploy")).starts("deploy", question="Deploy v2?")
+    assert office.cleo.cards("deploy-2") and not office.bob.cards()
