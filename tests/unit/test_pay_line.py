@@ -92,6 +92,7 @@ def test_a_whole_line_needs_no_question():
         ("300 Beta for rent 2027-01-01 - 2027-01-31", "300.00|EUR|Beta||rent 2027-01-01 - 2027-01-31"),
         ("300 Beta for order 302-1234567-1234567", "300.00|EUR|Beta||order 302-1234567-1234567"),
         (f"Gamma {DE}", f"||Gamma|{DE}|"),
+        (f"9 Beta for /INV/{KSEF_NUMBER}", f"9.00|EUR|Beta||/INV/{KSEF_NUMBER}"),
         ("150 zł 50 gr Kot", "150.50|PLN|Kot||"),
         ("12 euro 5 cents Gamma", "12.05|EUR|Gamma||"),
         (f"9 Orlen SA {PL[2:]}", f"9.00|EUR|Orlen SA|{PL}|"),
@@ -312,6 +313,7 @@ def test_a_mistyped_iban_never_falls_back_to_the_account_on_file(place, typo, ti
         ("9 Beta jutro", "9 Beta", {"due": "2027-01-08"}, True),
         ("9 Beta for lunch on Friday", None, {"due": "2027-01-08"}, True),
         ("9 Beta for dinner on 2027-01-05", None, {"due": "2027-01-05"}, False),
+        ("9 SWIFT SERVICES LTD", None, {}, False),
         ("now", "", {"due": "2027-01-07"}, False),
         ("9 Beta FV 3 z dnia 4.02.2027", None, {}, False),
         ("9 Beta for work on 3 sites, order #A17, split bill, VAT 23%", None, {}, False),
@@ -340,3 +342,27 @@ def test_a_plain_name_is_told_by_its_shape():
     plain = ["Acme", "Jan van Dijk", "Lipa sp. z o.o.", "adidas AG", "mBank", "Studio 54", "A GmbH & Co. KG"]
     others = ["net Acme GmbH", "Acme GmbH new", "Acme GmbH Berlin", "firmy Lipa", "brutto", "50 Kot"]
     assert [name for name in plain + others if is_plain_name(name)] == plain
+
+
+FIELD_PIECES = [
+    "on",
+    "na",
+    "1.02",
+    "01/02/2027",
+    "31 Feb",
+    "jutro",
+    "MPP",
+    "VAT",
+    "230",
+    "NIP",
+    "#a",
+    "for",
+    ",",
+]
+
+
+@given(st.lists(st.sampled_from(FIELD_PIECES) | st.text(max_size=3), max_size=8).map(" ".join))
+def test_cutting_fields_out_never_touches_the_amount_or_the_account(end):
+    start = f"300 Gamma {DE}"
+    with suppress(Refusal):
+        assert Line(f"{start} {end}", TODAY, ["payroll"]).rest.startswith(start)

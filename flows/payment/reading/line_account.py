@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from flows.payment.accounts import SEPARATOR, iban_length, iban_or_none, parse_account
-from flows.payment.identity import INVOICE
+from flows.payment.identity import INVOICE, KSEF_NUMBER
 from flows.payment.names import excerpt
 from flows.text import Refusal, _
 
@@ -86,7 +86,7 @@ def _find_iban(text: str) -> int | None:
 
 def _refuse_mistyped_account(text: str) -> None:
     """Taken for a title, a mistyped account would let the money go to the one on file."""
-    text = _CREDITOR_REFERENCE.sub("", text)
+    text = KSEF_NUMBER.sub("", _CREDITOR_REFERENCE.sub("", text))
     title = FOR.search(text) or INVOICE.search(text)
     for run in _ACCOUNT_LIKE.finditer(text):
         digits = sum(map(str.isdigit, run[0]))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from datetime import date
+from itertools import islice
 
 from flows.payment.identity import INVOICE, KSEF_NUMBER
 from flows.payment.reading.dates import MAX_DAYS_AHEAD, RECENT, days_meant, due_dates
@@ -21,7 +22,7 @@ _LABELLED = {
     "ksef": rf"(?:(?:n(?:ume)?r )?KSeF(?: n(?:o|r|umber)\.?)?:? ?)?(?P<value>{KSEF_NUMBER.pattern})",
     "tax_id": r"(?:NIP|tax id):? ?"
     r"(?P<value>(?:PL ?)?[0-9](?:[ -]?[0-9]){9}|[A-Z]{0,2}[0-9][0-9A-Z-]{6,})(?!\w)",
-    "bic": r"(?:BIC/SWIFT|BIC|SWIFT)(?::? |:)(?P<value>(?-i:[A-Z]{6}[A-Z0-9]{2}(?:[A-Z0-9]{3})?))(?!\w)",
+    "bic": r"(?:BIC(?:/SWIFT)?(?::? |:)|SWIFT: ?)(?P<value>(?-i:[A-Z]{6}[A-Z0-9]{2}(?:[A-Z0-9]{3})?))(?!\w)",
 }
 _CATEGORY = re.compile(r"(?<!\S)#([^\W\d][\w-]*)(?![^\s,;])")
 _DUE = re.compile(
@@ -78,7 +79,7 @@ class Line:
         if days_meant(self.rest, today) == [today]:  # an invoice's whole caption
             self.fields["due"], self.rest = today.isoformat(), ""
         for marker in reversed([*_DUE.finditer(self.rest)]):
-            words = [*re.finditer(r"\S+", self.rest[marker.end() :])][:_MAX_DATE_WORDS]
+            words = [*islice(re.finditer(r"\S+", self.rest[marker.end() :]), _MAX_DATE_WORDS)]
             for word in reversed(words):
                 end = marker.end() + word.end()
                 if self._take_due(self.rest[marker.end() : end].strip(EDGES), bool(marker["sure"]), today):
