@@ -7,14 +7,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import PurePosixPath
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 from flows.bounds import Limits
 from flows.files import CODE_PAGES
 from flows.pseudonymize import tokens
 from flows.pseudonymize.detect import detect, detect_all, doubtful
-from flows.pseudonymize.formats import TEXT_FORMATS, open_document
+from flows.pseudonymize.formats import MARKED_UP, TEXT_FORMATS, open_document
 from flows.pseudonymize.formats.base import Document
+from flows.pseudonymize.formats.patches import patch_for, patched
 from flows.pseudonymize.spans import Rules, Span
 from flows.pseudonymize.traces import personal_slugs, with_repeats
 from flows.text import Text, _
@@ -35,6 +36,7 @@ EMBEDDED_FILE = re.compile(r"data:[\w/+.=;-]{0,80};base64,[\w+/=-]+", re.ASCII)
 class Findings(TypedDict):
     spans: list[tuple[int, int, int, str]]  # a passage's index, start, end and kind
     slugs: list[str]  # file name, link targets and the like that give something away
+    marked_up: NotRequired[bool]  # absent from stored findings for which XML and the like were plain text
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Result:
     data: bytes
     name: str  # safe as a path component; empty for a message
     text: str  # all the replaced text, for the reviewer
-    mapping: dict[str, str]  # token: original, and last a Windows text file's code page
+    mapping: dict[str, str]  # token: original, and last what else it takes to restore the exact bytes
     counts: dict[str, int]  # kind: different values
     doubtful: list[str]
     notes: list[Text]  # what was left out
@@ -55,27 +57,28 @@ def find(data: bytes, name: str, rules: Rules) -> Findings:
 
 def replace(data: bytes, name: str, findings: Findings) -> Result:
     """The same file with tokens in place of what `find` found in it."""
-    return _replace(open_document(data, name), name, findings)
+    document = open_document(data, name, marked_up=findings.get("marked_up", False))
+    return _replace(document, data, name, findings)
 
 
 def pseudonymize(data: bytes, name: str, rules: Rules) -> Result:
     """Both steps, reading the file only once."""
     document = open_document(data, name)
-    return _replace(document, name, _find(document, name, rules))
+    return _replace(document, data, name, _find(document, name, rules))
 
 
 def _find(document: Document, name: str, rules: Rules) -> Findings:
     passages, stem = document.passages, _split_name(name)[0]
     texts = [passage.text for passage in passages]
-    cells = dict(document.inner_cells())
-    detected = detect_all([*passages, *cells.values()], rules)
+    cells = list(document.inner_cells())
+    detected = detect_all([*passages, *(cell for _index, _offset, cell in cells)], rules)
+    in_cells: dict[int, list[Span]] = {}
+    for (index, offset, _cell), found in zip(cells, detected[len(passages) :], strict=True):
+        in_cells.setdefault(index, []).extend(
+            Span(offset + start, offset + end, kind) for start, end, kind in found
+        )
     spans = {index: found for index, found in enumerate(detected[: len(passages)]) if found}
-    if in_cells := [
-        Span(offset + start, offset + end, kind)
-        for offset, found in zip(cells, detected[len(passages) :], strict=True)
-        for start, end, kind in found
-    ]:
-        spans[0] = tokens.disjoint([*in_cells, *spans.get(0, ())])
+    spans |= {index: tokens.disjoint([*found, *detected[index]]) for index, found in in_cells.items()}
     for index, text in enumerate(texts):
         if ";base64," in text:
             files = [Span(*match.span(), "FILE") for match in EMBEDDED_FILE.finditer(text)]
@@ -85,10 +88,11 @@ def _find(document: Document, name: str, rules: Rules) -> Findings:
     return {
         "spans": [(index, *span) for index in sorted(spans) for span in spans[index]],
         "slugs": personal_slugs(document.slugs | {stem}, hidden, rules),
+        "marked_up": True,
     }
 
 
-def _replace(document: Document, name: str, findings: Findings) -> Result:
+def _replace(document: Document, original: bytes, name: str, findings: Findings) -> Result:
     spans: dict[int, list[Span]] = {}
     for index, start, end, kind in findings["spans"]:
         spans.setdefault(index, []).append(Span(start, end, kind))
@@ -98,6 +102,8 @@ def _replace(document: Document, name: str, findings: Findings) -> Result:
     data = document.write(edits, dropped)
     # The hidden names may have held all the letters that tell the code page.
     code_page = {_code_page_key(data): document.encoding} if document.encoding in CODE_PAGES else {}
+    inexact = document.respells and restore(data, name, mapping | code_page) != original
+    patch = {_patch_key(data): patch_for(original, data)} if inexact else {}
     stem, suffix = _split_name(name)
     if stem in dropped:
         stem = NEUTRAL_STEM
@@ -106,7 +112,7 @@ def _replace(document: Document, name: str, findings: Findings) -> Result:
         data=data,
         name=_safe_stem(stem) + (document.suffix or suffix) if name else "",
         text=text,
-        mapping=mapping | code_page,
+        mapping=mapping | code_page | patch,
         counts=dict(Counter(map(tokens.kind_of, mapping))),
         doubtful=_doubtful(text[:DOUBTFUL_CHARACTERS]),
         notes=document.notes,
@@ -115,6 +121,8 @@ def _replace(document: Document, name: str, findings: Findings) -> Result:
 
 def restore(data: bytes, name: str, mapping: Mapping[str, str]) -> bytes:
     """The file with originals in place of tokens. It needn't be a file that `replace` made."""
+    if patch := mapping.get(_patch_key(data)):
+        return patched(data, patch)
     document = open_document(data, name, clean=False, code_page=mapping.get(_code_page_key(data), ""))
     edits = tokens.restorations((passage.text for passage in document.passages), mapping)
     return document.write(edits, set())
@@ -123,6 +131,10 @@ def restore(data: bytes, name: str, mapping: Mapping[str, str]) -> bytes:
 def _code_page_key(result: bytes) -> str:
     """It holds a checksum, since the code page is true of the result and not of a chatbot's answer."""
     return f"[ENCODING_{zlib.crc32(result)}]"
+
+
+def _patch_key(result: bytes) -> str:
+    return f"[SPELLING_{zlib.crc32(result)}]"
 
 
 def join_parts(parts: Sequence[str]) -> str:
@@ -161,7 +173,7 @@ def _doubtful(text: str) -> list[str]:
 def _split_name(name: str) -> tuple[str, str]:
     """Stem and suffix. In "Jan.Kowalski" what follows the dot is part of the stem."""
     path = PurePosixPath(name.replace("\\", "/"))
-    if path.suffix.lower() in {*TEXT_FORMATS, ".docx", ".xlsx", ".pdf"}:
+    if path.suffix.lower() in {*TEXT_FORMATS, *MARKED_UP, ".docx", ".xlsx", ".pdf"}:
         return path.stem, path.suffix.lower()
     return path.name, ".txt"
 

@@ -2,8 +2,8 @@
 
     SIGNOFF_TEST_DATA=FOLDER python -m tests.bench.detection
 
-Each detector runs in a process of its own, on one thread. The `names` extra and Presidio are measured
-where they are installed. Without Presidio, its accuracy comes from the answers stored in the samples.
+Each detector runs in a process of its own, on one thread. The `names` extra is measured where it is
+installed, and Presidio where PRESIDIO_PYTHON names a Python that has it and its two spaCy models.
 """
 
 import json
@@ -22,6 +22,7 @@ from typing import NamedTuple
 
 from flows.pseudonymize.detect import detect, detect_all, models
 from flows.pseudonymize.spans import Passage
+from tests.bench import presidio
 
 
 class Sample(NamedTuple):
@@ -44,16 +45,6 @@ SAMPLES = {
     "Polish business": Sample("Polish business", "pl", names=True),
 }
 HELD_OUT = slice(3, None, 4)  # rows whose errors were not looked at while the name rules were written
-PRESIDIO_KINDS = {
-    "PERSON": "PERSON",
-    "CREDIT_CARD": "CARD",
-    "EMAIL_ADDRESS": "EMAIL",
-    "IBAN_CODE": "IBAN",
-    "IP_ADDRESS": "IP",
-    "PHONE_NUMBER": "PHONE",
-    "PL_PESEL": "PESEL",
-    "US_SSN": "SSN",
-}
 
 
 def own_texts():
@@ -111,26 +102,8 @@ def extra():
     return lambda text, language: detect(text)
 
 
-def presidio():
-    import tldextract
-    from presidio_analyzer import AnalyzerEngine
-    from presidio_analyzer.nlp_engine import NlpEngineProvider
-
-    # Its e-mail check would otherwise download a list of suffixes.
-    tldextract.extract = tldextract.TLDExtract(suffix_list_urls=(), cache_dir=None)
-    pipelines = [
-        {"lang_code": "en", "model_name": models.ENGLISH},
-        {"lang_code": "pl", "model_name": models.POLISH},
-    ]
-    labels = {"model_to_presidio_entity_mapping": {"PERSON": "PERSON", "persName": "PERSON"}}
-    configuration = {"nlp_engine_name": "spacy", "models": pipelines, "ner_model_configuration": labels}
-    provider = NlpEngineProvider(nlp_configuration=configuration)
-    engine = AnalyzerEngine(nlp_engine=provider.create_engine(), supported_languages=["en", "pl"])
-    return lambda text, language: [
-        (result.start, result.end, PRESIDIO_KINDS[result.entity_type])
-        for result in engine.analyze(text, language)
-        if result.entity_type in PRESIDIO_KINDS
-    ]
+def cpu_clock(find):
+    return find.cpu_s if isinstance(find, presidio.Presidio) else time.process_time()
 
 
 def measure(load):
@@ -142,21 +115,24 @@ def measure(load):
     for name in ("en_names", "pl_names"):
         rows = read(SAMPLES[name])
         pages = ["\n".join(row["text"] for row in rows[at : at + 25]) for at in range(0, len(rows), 25)]
-        seconds = sum(cpu_seconds(find, page, SAMPLES[name].language) for page in pages)
+        started = cpu_clock(find)
+        for page in pages:
+            find(page, SAMPLES[name].language)
+        seconds = cpu_clock(find) - started
         speed[f"{name}, first reading, by the page"] = kilobytes(rows) / seconds
     accuracy = {}
     for name, sample in SAMPLES.items():
         rows = read(sample)
         # Presidio has its PESEL check only in Polish.
         languages = ["pl" if "pesel" in row["source"].lower() else sample.language for row in rows]
-        started = time.process_time()
+        started = cpu_clock(find)
         answers = list(map(find, (row["text"] for row in rows), languages, strict=True))
         if name in ("en_names", "pl_names"):
-            speed[f"{name}, again by the sentence"] = kilobytes(rows) / (time.process_time() - started)
+            speed[f"{name}, again by the sentence"] = kilobytes(rows) / (cpu_clock(find) - started)
         accuracy[name] = score(rows, answers, sample.names)
         if name in ("en_names", "pl_names"):
             accuracy[f"{name}, held out"] = score(rows[HELD_OUT], answers[HELD_OUT], sample.names)
-    return {"accuracy": accuracy, "speed": speed, "memory": peak_mb()}
+    return {"accuracy": accuracy, "speed": speed, "memory": peak_mb(getattr(find, "peak", 0))}
 
 
 def kilobytes(rows):
@@ -193,8 +169,9 @@ def table_seconds():
 
 def start_seconds(load):
     """The whole of `signoff pseudonymize` on a short text, or Presidio's first answer. A median of three."""
-    script = f"from tests.bench.detection import *; find = {load.__name__}(); "
-    script += "find(input(), 'en')" if load is presidio else "from bot.cli import main; main()"
+    script = "from tests.bench.detection import *; from tests.bench.presidio import Presidio; "
+    script += f"find = {load.__qualname__}(); "
+    script += "find(input(), 'en')" if load is presidio.Presidio else "from bot.cli import main; main()"
     text = "Anna Nowak, tel. 601 234 567. Czy to jest jej numer?\nPlease ask John Smith about it."
     times = []
     for _ in range(3):
@@ -211,8 +188,9 @@ def cpu_seconds(work, *arguments):
     return time.process_time() - started
 
 
-def peak_mb():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+def peak_mb(peak=0):
+    peak = peak or resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (2**20 if sys.platform == "darwin" else 2**10)
 
 
 def in_a_new_process(work, *arguments):
@@ -252,8 +230,8 @@ def main():
     detectors = {"Plain install": plain}
     if all(map(find_spec, ("spacy", models.ENGLISH, models.POLISH))):
         detectors["With `names`"] = extra
-        if find_spec("presidio_analyzer"):
-            detectors["Presidio"] = presidio
+    if presidio.is_installed():
+        detectors["Presidio"] = presidio.Presidio
     results = {title: in_a_new_process(measure, load) for title, load in detectors.items()}
 
     accuracy = {title: result["accuracy"] for title, result in results.items()}

@@ -45,6 +45,7 @@ def found_in(*cells):
         ("homeAddress", "Rose Cottage, Little Snoring", "ADDRESS"),
         ("E-mail address", "anna@example.com", "EMAIL"),
         ("id", "85031512344", "PESEL"),
+        ("Place of birth", "Kraków", "LOCATION"),
         ("passport_no", "X1234567", "ID"),
     ],
 )
@@ -63,7 +64,6 @@ def test_a_header_tells_what_its_cell_is(label, text, kind):
         ("Company", "Zorblax"),
         ("product_name", "Victoria"),
         ("name", "Toner cartridge"),
-        ("Place of birth", "Kraków"),
         ("Nazwisko", "n/a"),
         ("address_type", "home"),
         ("Grade", "BB"),

@@ -49,7 +49,6 @@ def check(example):
         "Contact «Anna Nowak» today",
         "can you ask «sarah» if «mike johnson» is in",
         "my name is «oluwadamilare»",
-        "ping @«anna_k92» about it",
         "姓名：«张伟»，电话13812345678",
         "联系«Anna Nowak»谢谢",
         "请联系«李娜»女士，客户«王小明»的订单到了",
@@ -70,7 +69,6 @@ def check(example):
         "Going out with «jen» and «becca» tonight.",
         "To portret «Zygmunta I Starego», a nie «Leonarda da Vinci».",
         "«Adamowi» było zimno.",
-        "Login failed for user=«anna.nowak» again",
     ],
 )
 def test_a_name_is_found_whole(example):
@@ -132,6 +130,12 @@ def test_most_names_in_a_chat_are_found(chat):
     recall, precision, _ = score(rows, [detect(row["text"]) for row in rows], names=True)
     assert recall >= 60
     assert precision >= 88
+
+
+def test_handles_and_logins_made_of_names_are_logins():
+    text = "ping @anna_k92, or piotr.kowalski if she is out"
+    found = [(kind, text[start:end]) for start, end, kind in detect(text)]
+    assert found == [("USERNAME", "anna_k92"), ("USERNAME", "piotr.kowalski")]
 
 
 def test_each_line_may_have_its_own_language():

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 
+from flows.pseudonymize.detect.columns import completed
 from flows.pseudonymize.detect.custom import Custom
 from flows.pseudonymize.detect.escapes import doubtfully_unescaped
 from flows.pseudonymize.detect.folding import Folded
 from flows.pseudonymize.detect.identifiers import find_identifiers
 from flows.pseudonymize.detect.labels import header_meaning
+from flows.pseudonymize.detect.logins import Logins, find_known
 from flows.pseudonymize.detect.numbers import NUMBER_KINDS, digits_of, find_repeats
 from flows.pseudonymize.detect.overlaps import blanked, extended, merged
 from flows.pseudonymize.detect.people import People, looks_like_a_name
 from flows.pseudonymize.detect.rewriting import Rewritten
 from flows.pseudonymize.detect.wrapping import unwrapped
 from flows.pseudonymize.spans import Passage, Rules, Span
+
+_FOLLOWED = ("USERNAME", "SECRET", "ID", "PLATE")
 
 
 class Document:
@@ -42,40 +46,56 @@ class Document:
         found = self._identifiers()
         always = [self._always(index, names) for index in range(len(found))]
         if names:
-            for spans, people in zip(found, self._people(found, always), strict=True):
-                spans += people
+            self._add_people(found, always)
         return self._settled(found, always)
 
     def _identifiers(self) -> list[list[Span]]:
         found = list(map(find_identifiers, self._texts, map(header_meaning, self._labels), strict=True))
-        known = {
-            digits_of(text[start:end]): kind
+        values = {
+            text[start:end]: kind
             for text, spans in zip(self._texts, found, strict=True)
             for start, end, kind in spans
-            if kind in NUMBER_KINDS
         }
-        if not known:
-            return found
-        return [
-            merged([*spans, *find_repeats(text, known)])
+        numbers = {digits_of(value): kind for value, kind in values.items() if kind in NUMBER_KINDS}
+        # A short number, such as a PIN, may well be another thing elsewhere.
+        codes = {value: kind for value, kind in values.items() if kind in _FOLLOWED and not value.isdigit()}
+        for text, spans in zip(self._texts, found, strict=True):
+            spans += find_repeats(text, numbers) if numbers else ()
+            spans += find_known(text, codes) if codes else ()
+        return list(map(merged, found))
+
+    def _add_people(self, found: list[list[Span]], always: list[list[Span]]) -> None:
+        # A name that a label gave away stays in sight, since it tells about the words beside it.
+        texts = [
+            blanked(text, (span for span in spans if span.kind != "PERSON"))
             for text, spans in zip(self._texts, found, strict=True)
         ]
-
-    def _people(self, identifiers: list[list[Span]], always: list[list[Span]]) -> list[list[Span]]:
-        people = People(list(map(blanked, self._texts, identifiers, strict=True)), self._labels)
-        first_mentions = people.first_mentions()
-        names = {
-            self._custom.without_never_words(text[start:end])
-            for text, spans in zip(self._texts, first_mentions, strict=True)
-            for start, end, _ in spans
-        }
-        names |= {
+        people = People(texts, self._labels)
+        mentions = people.first_mentions()
+        for index, spans in enumerate(found):
+            mentions[index] = merged(mentions[index] + [span for span in spans if span.kind == "PERSON"])
+        logins = Logins(self._names(mentions))
+        for index, text in enumerate(texts):
+            found[index] = merged([*found[index], *logins.find(text), *mentions[index]])
+        for index, cell in completed(self._texts, self._labels, found).items():
+            found[index] = merged([cell, *found[index]])
+            mentions[index] = [cell] if cell.kind == "PERSON" else []
+        names = self._names(mentions) | {
             Folded(self._originals[self._owners[index]][start:end]).text
             for index, spans in enumerate(always)
             for start, end, kind in spans
             if kind == "PERSON"
         }
-        return people.all_mentions(first_mentions, names)
+        for spans, everywhere in zip(found, people.all_mentions(mentions, names), strict=True):
+            spans += everywhere
+
+    def _names(self, mentions: list[list[Span]]) -> set[str]:
+        names = {
+            text[start:end]
+            for text, spans in zip(self._texts, mentions, strict=True)
+            for start, end, _ in spans
+        }
+        return set(map(self._custom.without_never_words, names))
 
     def _always(self, index: int, names: bool) -> list[Span]:
         is_name = looks_like_a_name if names else str.istitle

@@ -8,7 +8,7 @@ from phonenumbers import SUPPORTED_REGIONS
 from flows.pseudonymize.detect import cues, cutoffs
 from flows.pseudonymize.detect.folding import LETTER, bare
 from flows.pseudonymize.detect.groups import can_open, candidates, last_part
-from flows.pseudonymize.detect.labels import MAYBE_PERSON, NOBODY, header_meaning
+from flows.pseudonymize.detect.labels import MAYBE_PERSON, NOBODY, TOWN, header_meaning
 from flows.pseudonymize.detect.lexicon import english_frequency, lists
 from flows.pseudonymize.detect.row import Row
 from flows.pseudonymize.detect.stretches import Stretch
@@ -49,7 +49,7 @@ def find_names(stretch: Stretch, label: str, after_closing: bool, is_last: bool)
     column, row = header_meaning(label), Row(stretch)
     signature = after_closing and len(row.tokens) == 1
     places = list(_names(row, expected=signature or column in ("PERSON", MAYBE_PERSON)))
-    if column == NOBODY:  # a firm may still bear its owner's full name
+    if column in (NOBODY, TOWN):  # a firm may still bear its owner's full name
         places = [(start, end) for start, end in places if " " in stretch.text[start:end]]
     for field in _FOREIGN_FIELD.finditer(stretch.text) if _BEYOND_EUROPE.search(stretch.text) else ():
         if header_meaning(field[1] or label) in ("PERSON", MAYBE_PERSON):
@@ -57,7 +57,7 @@ def find_names(stretch: Stretch, label: str, after_closing: bool, is_last: bool)
     initials = not label and _SIGNED_WITH_INITIALS.fullmatch(stretch.text)
     if initials and (signature or (is_last and _is_no_abbreviation(initials[1]))):
         places.append(initials.span(1))
-    return [Span(start, end, "PERSON") for start, end in places]
+    return [*(Span(start, end, "PERSON") for start, end in places), *_logins(row)]
 
 
 def _is_no_abbreviation(letters: str) -> bool:
@@ -81,10 +81,13 @@ def _names(row: Row, expected: bool) -> Iterator[tuple[int, int]]:
                 yield row.tokens[first].start, tail.end() if tail else end
     if _CHINESE.search(row.text):
         yield from (match.span(match.lastindex or 0) for match in _CHINESE_NAME.finditer(row.text))
+
+
+def _logins(row: Row) -> Iterator[Span]:
     for match in _LOGIN.finditer(row.text) if row.has_joined_words else ():
         given, surname = look_up(match[1], row.polish), look_up(match[2], row.polish)
         if given.given and surname.surname and not (given.ordinary or surname.ordinary):
-            yield match.span()
+            yield Span(*match.span(), "USERNAME")
     for match in _HANDLE.finditer(row.text):
         if (word := look_up(match[1].lower(), row.polish)).given or not (word.ordinary or word.thing):
-            yield match.span(1)
+            yield Span(*match.span(1), "USERNAME")

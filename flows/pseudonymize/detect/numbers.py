@@ -33,6 +33,7 @@ _NEVER_PERSONAL = re.compile(
     rf"""(?<![\da-fA-F])[\da-fA-F]{{8}}(?:-[\da-fA-F]{{4}}){{3}}-[\da-fA-F]{{12}}  # UUID
     | (?=\d)(?<!\d)(?<!\d[.-]) (?:
         {_YEAR}([-./]){_MONTH}\1{_DAY} | {_DAY}([-./]){_DAY}\2{_YEAR} | {_YEAR}-{_YEAR}
+        | [01]\d[./]{_YEAR}(?:-[01]\d[./]{_YEAR})?
         | {_DAY}/{_DAY}/\d\d | [0-2]?\d:[0-5]\d(?::[0-5]\d(?:[.,]\d+)?)?
     ) (?![.-]?\d)""",
     re.VERBOSE,

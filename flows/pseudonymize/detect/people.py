@@ -87,7 +87,11 @@ def _joined(text: str, spans: list[Span]) -> list[Span]:
     """Makes one name of parts that stand side by side."""
     result: list[Span] = []
     for span in spans:
-        if result and _WITHIN_A_NAME.fullmatch(text, result[-1].end, span.start):
+        if (
+            result
+            and result[-1].kind == span.kind
+            and _WITHIN_A_NAME.fullmatch(text, result[-1].end, span.start)
+        ):
             result[-1] = result[-1]._replace(end=span.end)
         else:
             result.append(span)

@@ -12,6 +12,7 @@ _SENTENCE_END = re.compile(r"[a-ząćęłńóśźż]{5}[.!?]\Z")
 _OWN_LINE = re.compile(
     r"[|{}]|\[?\d{4}-\d\d-\d\d[T ]\d\d:\d\d:|\[\d\d[\d., ]{0,12}:\d\d"
 )  # a table's or a log's
+_FIELD = re.compile(r"[A-ZŁŚŻ][^\W\d]{0,20}(?:[ '-][a-ząćęłńóśźż]{1,20}){0,3}:")  # as on a form
 _LOWER_CASE_END = re.compile(r"(?<![^ (])[a-ząćęłńóśźż]{1,20}[:,.]?\Z|-\Z")
 # The two words at a break, with "|" for it, where they look like halves of an address or a link.
 _HALVES = re.compile(r"@[\w-]*\||\|@|[@/]\S*[./_]\|[a-z\d]|\A[a-z\d]+[._]\w*\|[\w.-]*@")
@@ -57,6 +58,8 @@ class _Lines:
         if not line or not following or ("\t" in line and "\t" in following) or _OWN_LINE.match(following):
             return False
         if following[0].isupper() and _SENTENCE_END.search(line[-6:]):
+            return False
+        if ": " in line and _FIELD.match(following):
             return False
         word = following[:_LONGEST_WORD].partition(" ")[0]
         if self._lengths[index] + 1 + len(word) > _FULL * self._width(index):

@@ -2,11 +2,13 @@
 
 import codecs
 import gc
+import re
 from pathlib import PurePosixPath
 
 from flows.files import CODE_PAGES, OLE_SIGNATURE, decode
 from flows.pseudonymize.formats.base import Document
-from flows.pseudonymize.formats.texts import Csv, Json, PlainText, TextFile
+from flows.pseudonymize.formats.jsons import Json
+from flows.pseudonymize.formats.texts import Csv, PlainText, TextFile
 from flows.text import Refusal, _
 
 MAX_FILE_MB = 50
@@ -15,12 +17,22 @@ TEXT_FORMATS: dict[str, type[TextFile]] = {
     **dict.fromkeys([".csv", ".tsv"], Csv),
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], Json),
 }
+MARKED_UP = {".xml": "xml", ".html": "html", ".htm": "html", ".xhtml": "html", ".eml": "mail"}
+MARKED_UP |= {".vcf": "vcard", ".vcard": "vcard", ".ics": "vcard"}
+# How these begin, when they are saved under another name. Only a raw e-mail has one of those headers.
+_BEGINNING = re.compile(
+    r"""\s*(?:(?P<html><!doctype[ ]html|<html)|(?P<xml><\?xml)|(?P<vcard>BEGIN:V(?:CARD|CALENDAR))
+    | (?P<mail>(?:[\w-]+:.*\n(?:[ \t].*\n)*+)*?(?:mime-version|message-id|content-transfer-encoding):))""",
+    re.VERBOSE | re.IGNORECASE,
+)
 # Text on the outside, but values inside are encoded or cut up by markup, where no detector sees them.
-ENCODED_SUFFIXES = {".rtf", ".eml", ".mbox", ".mht", ".mhtml", ".html", ".htm", ".svg", ".fodt", ".fods"}
+ENCODED_SUFFIXES = {".rtf", ".mbox", ".mht", ".mhtml", ".svg", ".fodt", ".fods"}
 IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*")
 
 
-def open_document(data: bytes, name: str, *, clean: bool = True, code_page: str = "") -> Document:
+def open_document(
+    data: bytes, name: str, *, clean: bool = True, code_page: str = "", marked_up: bool = True
+) -> Document:
     """The file in its format. With `clean`, whatever can't be checked for personal data is left out."""
     if len(data) > MAX_FILE_MB << 20:
         raise Refusal(_("This file is over {limit} MB. Split it into smaller ones.", limit=MAX_FILE_MB))
@@ -39,12 +51,32 @@ def open_document(data: bytes, name: str, *, clean: bool = True, code_page: str 
         raise Refusal(_("I can't clean a picture or a scan. Turn it into text first, with an OCR program."))
     if clean and (suffix in ENCODED_SUFFIXES or data.startswith(b"{\\rtf")):
         raise unsupported()
+    if suffix == ".eml" and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return _mail(data.removeprefix(codecs.BOM_UTF8), clean)  # each of its parts has its own encoding
     text, encoding = (data.decode(code_page), code_page) if code_page in CODE_PAGES else decode(data)
     if encoding in CODE_PAGES and text.isascii() and not code_page:  # a form feed is no sign of one
         encoding = "utf_8"
     if data.startswith(codecs.BOM_UTF16_BE):
         encoding = "utf_16_be"
+    beginning = _BEGINNING.match(text)
+    match marked_up and (MARKED_UP.get(suffix) or (beginning and beginning.lastgroup)):
+        case "mail":
+            return _mail(text.lstrip().encode() if encoding.startswith("utf") else data.lstrip(), clean)
+        case "vcard":
+            from flows.pseudonymize.formats.vcard import VCard
+
+            return VCard(text, encoding)
+        case "xml" | "html" as kind:
+            from flows.pseudonymize.formats.markup import Html, Markup
+
+            return (Html if kind == "html" else Markup)(text, encoding)
     return TEXT_FORMATS.get(suffix, PlainText)(text, encoding)
+
+
+def _mail(data: bytes, clean: bool) -> Document:
+    from flows.pseudonymize.formats.mail import Mail
+
+    return Mail(data, clean=clean)
 
 
 def unsupported() -> Refusal:

@@ -18,6 +18,7 @@ class Document(ABC):
 
     suffix = ""  # of the written file, where the format decides it
     encoding = ""  # of a text file
+    respells = False  # whether restoring may give the same content in other bytes
 
     def __init__(self) -> None:
         self.passages: list[Passage] = []
@@ -31,8 +32,8 @@ class Document(ABC):
         self._characters += len(text)
         check_size(self._characters, len(self.passages))
 
-    def inner_cells(self) -> Iterable[tuple[int, Passage]]:
-        """Pieces of the first passage, by offset, to be read once more under their own labels."""
+    def inner_cells(self) -> Iterable[tuple[int, int, Passage]]:
+        """Pieces of passages, by index and offset, to be read once more under their own labels."""
         return ()
 
     def note(self, text: Text) -> None:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from flows.pseudonymize.detect.labels import HARMLESS, MAYBE_PERSON, header_meaning
+from flows.pseudonymize.detect.labels import HARMLESS, MAYBE_PERSON, NOBODY, TOWN, header_meaning
 from flows.pseudonymize.formats.base import check_size
 from flows.pseudonymize.spans import Passage
 
@@ -13,6 +13,17 @@ VALUE = re.compile(r"^\W*\d[\d\W]*$|\d{5}|@")
 TYPED_TABLE = re.compile(r"^(?:[^\n\t|]*+[\t|].*+\n?){2,}+", re.MULTILINE)
 MAX_LABEL_LENGTH = 60
 MAX_TITLE_ROWS = 10
+NAMING_KEYS = (
+    "name",
+    "key",
+    "field",
+    "label",
+    "title",
+    "type",
+    "nazwa",
+    "typ",
+    "rodzaj",
+)  # whose value says what another holds
 
 
 def labelled(rows: Sequence[Row]) -> Iterator[tuple[int, int, str]]:
@@ -48,7 +59,7 @@ def typed_cells(text: str) -> Iterator[tuple[int, Passage]]:
                 position += len(cell) + 1
         if max(map(len, rows)) > 1:  # else the tabs only indent
             for start, (row, column, label) in zip(starts, labelled(rows), strict=True):
-                if field_meaning(label):
+                if (label and not _is_value(rows[row][column])) or field_meaning(label):
                     yield start, Passage(rows[row][column], label)
 
 
@@ -60,8 +71,9 @@ def _label(row: Row, column: int, keys: list[int], headers: Row) -> str:
         return row[column - 1]
     if not header and len(headers) > 1:  # a merged header is written only in its first column
         left = headers.get(column - 1) or headers.get(column - 2, "")
-        return left if field_meaning(left) else ""
-    return header
+        header = left if field_meaning(left) else ""
+    # A column with no header is still judged as a whole.
+    return header or (f"#{column}" if len(row) > 1 or not headers else "")
 
 
 def _lies_across(row: Row, fields: list[int]) -> bool:
@@ -116,3 +128,10 @@ def _form_keys(rows: Sequence[Row], index: int, fields: list[int], headers: Row)
 
 def _is_value(text: str) -> bool:
     return bool(VALUE.search(text[:MAX_LABEL_LENGTH]))
+
+
+def telling_key(outer: str, key: str) -> str:
+    """In {"birth": {"date": …}} the outer key says what the value is. A "customer" holds all sorts."""
+    kind = header_meaning(outer)
+    of_one_kind = kind not in ("", MAYBE_PERSON, HARMLESS, NOBODY, TOWN) and not header_meaning(key)
+    return outer if of_one_kind or key in ("value", "number", "text") else key
