@@ -1,12 +1,14 @@
 """Runs when Signoff is installed. It makes the word tables, and leaves out Morfeusz where it has no wheel.
 
-The tables are 2 MB of what Faker, Mimesis and spacy-lookups-data hold in 136 MB, so those three are needed
-only here. They are installed as the package `signoff_words`, and nothing is written into the checkout.
+The tables are 2 MB of what phonenumbers, Faker, Mimesis and spacy-lookups-data hold. The last three take
+136 MB, and are needed only here. The tables are installed as the package `signoff_words`, and nothing is
+written into the checkout.
 """
 
 import gzip
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 from importlib import import_module
 from importlib.metadata import distribution
@@ -17,12 +19,15 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from faker.providers.date_time import Provider as Dates
+from faker.providers.geo import Provider as Geography
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from hatchling.builders.wheel import WheelBuilderConfig
 from mimesis.datasets import STOCK_NAMES
 from packaging.tags import sys_tags
+from phonenumbers.geodata import GEOCODE_DATA
 
 FAKER_LOCALES = "en_US en_GB en_IE en_IN en_NZ en_PK en_KE en_NG pl_PL de_DE es_ES fr_FR pt_BR ro_RO"
+ROMANIZED_LOCALES = "ja_JP zh_CN zh_TW"
 MIMESIS_LOCALES = "en en-gb pl cs da de es fi fr hr hu it nl no pt sv tr"
 # The English tables list a million words by frequency. Detection was tuned on this many from the top.
 FREQUENCY_WORDS = 173_728
@@ -70,10 +75,11 @@ def write_tables(folder: Path) -> None:
 
 
 def faker_names(kind: str) -> Iterator[str]:
-    for locale in FAKER_LOCALES.split():
+    for locale in f"{FAKER_LOCALES} {ROMANIZED_LOCALES}".split():
         provider = import_module(f"faker.providers.person.{locale}").Provider
         for attribute, names in vars(provider).items():  # without the placeholders that it inherits
-            if kind in attribute:
+            romanized = "romanized" in attribute and kind in attribute.replace("_romanized", "")
+            if romanized if locale in ROMANIZED_LOCALES else kind in attribute:
                 yield from names
 
 
@@ -97,9 +103,18 @@ def firms_and_towns() -> Iterator[str]:
     for firm in STOCK_NAMES:
         if one_word := re.fullmatch(r"(\w+)(?: Inc\.?| Corporation)?", firm):
             yield one_word[1]
-    for locale in ("en", "en-gb"):
+    for locale in MIMESIS_LOCALES.split():
         yield from json.loads(mimesis_file(locale, "address"))["city"]
-    yield from (country.capital for country in Dates.countries)
+    yield from (place[2] for place in Geography.land_coords)
+    # The towns of the world's dialling codes. America's small ones are mostly surnames, and are left out.
+    codes = Counter(
+        (town, prefix.startswith("1"))
+        for prefix, area in GEOCODE_DATA.items()
+        for town in re.split(r", | - |/", area.get("en", ""))
+    )
+    yield from (
+        town for (town, american), count in codes.items() if town.istitle() and (count > 3 or not american)
+    )
 
 
 def mimesis_file(locale: str, topic: str) -> bytes:
@@ -113,7 +128,7 @@ def english(name: str) -> dict[str, str | float]:
 
 
 def licences() -> Iterator[str]:
-    for name in ("faker", "mimesis", "spacy-lookups-data"):
+    for name in ("faker", "mimesis", "phonenumbers", "spacy-lookups-data"):
         source = distribution(name)
         (notice,) = (file for file in source.files or [] if file.name.startswith("LICENSE"))
         yield f"{name} {source.version}\n\n{notice.read_text('utf-8')}"

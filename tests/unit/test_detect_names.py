@@ -68,6 +68,8 @@ def check(example):
         "«Chip Schneider» is copied.",
         "Going out with «jen» and «becca» tonight.",
         "To portret «Zygmunta I Starego», a nie «Leonarda da Vinci».",
+        "«Wilk» nie przyszedł, a «Chesterton» pisze dalej.",
+        "Copy «Mei Lin Tan» and «Anna Bosch» in.",
         "«Adamowi» było zimno.",
     ],
 )
@@ -95,6 +97,9 @@ def test_a_name_is_found_whole(example):
         "We don't use Python, Salesforce or LangGraph for Acme.",
         "Pole Data jest puste.",
         "Payee: 北京科技有限公司",
+        "Płacę przez Revolut za zakupy na Allegro, a w piątek lecę do Berlina.",
+        "Offices: Berlin, Paris, Kassel. We pay Revolut and Allegro in Utrecht.",
+        "Silnik Zorbex kupiono przy ul. Piłsudskiego, w Amiens.",
         "Okta is down, and we still pay Twilio.",
         "China trades with Sri Lanka and Saudi Arabia.",
         "Acme GmbH pays in EUR by SEPA transfer.",

@@ -148,6 +148,14 @@ def test_findings_that_were_stored_when_xml_was_plain_text_still_apply():
     assert restore(result.data, "a.txt", {"[PESEL_1]": "85031512344"}) == source
 
 
+@pytest.mark.parametrize(
+    "source", ["Content-Type: " + "a;" * 1500, "Received: x\n" * 600], ids=["long", "many"]
+)
+def test_an_email_with_endless_headers_is_refused(source):
+    with pytest.raises(Refusal, match="damaged"):
+        cleaned(source, "a.eml")
+
+
 def test_a_damaged_mapping_is_refused():
     result = cleaned("<imie>Zaj&#261;c</imie>", "a.xml")
     with pytest.raises(Refusal, match="damaged"):

@@ -69,9 +69,9 @@ def in_english(word: str) -> Word:
     )
     thing = key in lists().places or (cluster in _clusters(_LIKE_PLACES) and frequency > cutoffs.TOP_40_000)
     if not (given or surname or ordinary or thing):
-        thing = _is_brand(word, frequency, cluster) or (
-            key in firms_and_towns() and not _is_polish_name(word)
-        )
+        thing = _is_brand(word, frequency, cluster)
+        if not thing and key in firms_and_towns() and not _is_polish_name(word):
+            return Word(surname=True, thing=True)  # many are named after somebody
     if not (ordinary or thing or given) and frequency < cutoffs.TOP_53_000:
         return _rare_in_english(word, surname)
     usually_given = given and like_given and capitals > cutoffs.CAPITALISED_29_PERCENT

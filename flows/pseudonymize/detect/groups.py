@@ -135,6 +135,16 @@ def _continues(row: Row, last: int) -> bool:
         return True
     if not row.polish and (previous.unknown or previous.only_personal) and is_rare(token.lower):
         return not token.text.isupper()
+    ends_there = not (row.after(index) and row.is_capitalised(index + 1))
+    third = row.before(last) and row.is_capitalised(last - 1)
+    if (
+        not row.polish
+        and previous.personal
+        and (third or not previous.ordinary)
+        and token.lower in lists().surnames
+        and ends_there
+    ):
+        return not token.text.isupper()  # "Mei Lin Tan"
     # After a given name, nearly any capitalised word is a surname.
     sure = previous.given and (previous.usually_given or not previous.ordinary) and not token.text.isupper()
     in_a_phrase = row.after(index) and row.is_capitalised(index + 1) and row.word(index + 1).ordinary
@@ -149,7 +159,7 @@ def _is_bare_initial(row: Row, index: int) -> bool:
     if (
         (previous.ordinary and not previous.given)
         or not row.after(index, (" ", ". "))
-        or row.tokens[index].text in "Iaiowzu"
+        or (row.tokens[index].text in "Iaiowzu" and (row.polish or row.gap(index + 1) != ". "))
     ):
         return False
     surname = row.word(index + 1)

@@ -32,7 +32,7 @@ def lists() -> Lists:
 @cache
 def firms_and_towns() -> frozenset[str]:
     """Listed companies, capitals and other towns. Many are named after people, so this is weak evidence."""
-    return frozenset(map(bare, _words("firms_and_towns")))
+    return frozenset(bare("\n".join(_words("firms_and_towns"))).split("\n"))
 
 
 def _words(name: str) -> list[str]:
@@ -136,6 +136,17 @@ def polish_readings(word: str) -> PolishReadings:
             if classes - {"imię", "nazwisko", "nazwa_geograficzna"}:
                 readings.other_names.add(base)
     return readings
+
+
+@lru_cache(8192)
+def is_impersonal_noun(word: str) -> bool:
+    """Whether a Polish word can only be a noun, and names no man."""
+    with _ANALYSER_LOCK:
+        analyser = _analyser()
+        analyses = analyser.analyse(word) if analyser and 2 < len(word) < 40 else []
+    found = [analyses[index] for index in range(len(analyses))]
+    tags = [_decoded(one.tagId, one.nameId, one.labelsId)[0] for one in found if one.lemma[0].islower()]
+    return bool(tags) and all(tag.startswith("subst") and "m1" not in tag for tag in tags)
 
 
 @cache

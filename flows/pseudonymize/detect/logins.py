@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from itertools import permutations
 
 from flows.pseudonymize.detect.folding import LETTER, bare
+from flows.pseudonymize.detect.lexicon import RARE, english_frequency, lists, polish_readings, with_accents
 from flows.pseudonymize.detect.words import WORD, look_up
 from flows.pseudonymize.spans import Span
 
-_CANDIDATE = re.compile(
-    rf"(?<![{LETTER}\d])([a-z]{{1,30}}+)(?:[._-]([a-z]{{1,30}}+))?(\d{{0,4}})(?![{LETTER}\d])"
-)
+_WORDS = re.compile(rf"(?<![{LETTER}\d])(?=[a-z._-]{{4}})[a-z]++(?:[._-][a-z]++)?\d{{0,4}}+(?![{LETTER}\d])")
 _ANY_VALUE = re.compile(r"[\w-](?:[\w.!#$%*+-]*[\w!#$%*-])?")
 _SHORTEST = 4
+_SHORTEST_ALONE = 6
 
 
 class Logins:
@@ -31,13 +31,25 @@ class Logins:
 
     def find(self, text: str) -> Iterator[Span]:
         """Such as "akrol", "adam.krol" and "krola2" for Adam Król."""
-        for match in _CANDIDATE.finditer(text) if self._made else ():
-            if (letters := match[1] + (match[2] or "")) in self._made and len(letters) >= _SHORTEST:
-                is_a_word = match[0].isalpha() and any(
-                    look_up(letters, polish).ordinary for polish in (True, False)
-                )
-                if not is_a_word:
-                    yield Span(*match.span(), "USERNAME")
+        words = set(_WORDS.findall(text))
+        logins = {word for word in words if self._is_login(word)}
+        for match in _WORDS.finditer(text) if logins else ():
+            if match[0] in logins:
+                yield Span(*match.span(), "USERNAME")
+
+    def _is_login(self, word: str) -> bool:
+        letters = word if word.isalpha() else "".join(filter(str.isalpha, word))
+        if letters in self._made:
+            return word != letters or not any(look_up(word, polish).ordinary for polish in (True, False))
+        # An initial and a surname that is nothing else, as "mgallagher", needs no name beside it.
+        return (
+            len(letters) > _SHORTEST_ALONE
+            and letters[1:] in lists().surnames
+            and english_frequency(letters) == RARE
+            and look_up(letters[1:], False).only_personal
+            and letters not in lists().surnames
+            and not any(polish_readings(with_accents(letters)))
+        )
 
 
 def find_known(text: str, known: Mapping[str, str]) -> Iterator[Span]:

@@ -9,7 +9,7 @@ from flows.pseudonymize.detect import cues, cutoffs
 from flows.pseudonymize.detect.folding import LETTER, bare
 from flows.pseudonymize.detect.groups import can_open, candidates, last_part
 from flows.pseudonymize.detect.labels import MAYBE_PERSON, NOBODY, TOWN, header_meaning
-from flows.pseudonymize.detect.lexicon import english_frequency, lists
+from flows.pseudonymize.detect.lexicon import english_frequency, firms_and_towns, lists
 from flows.pseudonymize.detect.row import Row
 from flows.pseudonymize.detect.stretches import Stretch
 from flows.pseudonymize.detect.verdicts import is_name
@@ -65,15 +65,19 @@ def _is_no_abbreviation(letters: str) -> bool:
     return not known and english_frequency(letters) < cutoffs.TOP_8_000
 
 
+def _is_a_place(row: Row, first: int, last: int) -> bool:
+    words = bare(row.text[row.tokens[first].start : row.tokens[last].end])
+    return words in lists().places or (
+        words in firms_and_towns() and row.before(first) in (*cues.PLACE_PREPOSITIONS, "w", "we")
+    )
+
+
 def _names(row: Row, expected: bool) -> Iterator[tuple[int, int]]:
     done = -1
     for first in candidates(row):
         if first > done and can_open(row, first):
             last = last_part(row, first)
-            if (
-                last > first
-                and bare(row.text[row.tokens[first].start : row.tokens[last].end]) in lists().places
-            ):
+            if last > first and _is_a_place(row, first, last):
                 done = last  # "Sri Lanka"
             elif is_name(row, first, last, expected or row.follows_a_persons_label(first)):
                 done, end = last, row.tokens[last].end + row.is_initial(last)

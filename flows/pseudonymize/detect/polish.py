@@ -3,12 +3,14 @@
 import re
 
 from flows.pseudonymize.detect import cues, cutoffs
+from flows.pseudonymize.detect.brands import BRANDS
 from flows.pseudonymize.detect.english import SURNAME_ENDING, in_english
 from flows.pseudonymize.detect.folding import bare
 from flows.pseudonymize.detect.lexicon import (
     RARE,
     english_cluster,
     english_frequency,
+    firms_and_towns,
     lists,
     polish_readings,
     with_accents,
@@ -16,6 +18,8 @@ from flows.pseudonymize.detect.lexicon import (
 from flows.pseudonymize.detect.word import Word
 
 _CASE_ENDING = re.compile(r"(?<=...)(?:iego|iemu|owie|ami|owi|ego|emu|iem|iej|ej|em|ie|im|ym|[aeiouy])$")
+# Of towns, of peoples, and of the genitive that only lifeless things have.
+_THINGS_ENDING = re.compile(r"...(?:ów|ice|icach|owo|[dtgkpf]u)$")
 
 
 def in_polish(word: str) -> Word:
@@ -50,7 +54,9 @@ def in_polish(word: str) -> Word:
         or (abroad.given and not readings.ordinary and not abroad.thing)
     )
     surname = bool(readings.surnames) or (abroad.only_personal and english_cluster(word.title()) != 0)
-    well_known = not lists().places.isdisjoint(map(bare, readings.places))
+    listed = not lists().surnames.isdisjoint(map(bare, readings.surnames))
+    towns = set(map(bare, readings.places))
+    well_known = not lists().places.isdisjoint(towns) or not (listed or firms_and_towns().isdisjoint(towns))
     thing = (
         well_known
         or bool(readings.other_names and not popular)
@@ -58,7 +64,6 @@ def in_polish(word: str) -> Word:
     )
     ordinary = bool(readings.ordinary - popular)
     # "Kowalski" is an adjective too, and a hamlet, but hardly ever.
-    listed = not lists().surnames.isdisjoint(map(bare, readings.surnames))
     sure = word in popular or (popular and word.endswith("owi"))  # "Adamowi" is an adjective too
     if sure or (listed and not thing and (not ordinary or SURNAME_ENDING.search(word))):
         return Word(given, surname, usually_given=bool(popular))
@@ -75,8 +80,10 @@ def in_polish(word: str) -> Word:
 def _foreign_in_polish(word: str) -> Word:
     """A foreign word, perhaps with a Polish ending."""
     foreign = in_english(word)
-    if foreign.unknown and (stem := in_english(_CASE_ENDING.sub("", word))).only_personal:
+    if foreign.unknown and (stem := in_english(base := _CASE_ENDING.sub("", word))).only_personal:
         return stem
+    if foreign.unknown and (base in BRANDS or _THINGS_ENDING.search(word)):
+        return Word(thing=True)
     if foreign.ordinary and not foreign.personal and english_frequency(word) < cutoffs.TOP_16_000:
         return Word()  # too rare to have been borrowed
     return foreign

@@ -11,12 +11,17 @@ from flows.pseudonymize.detect.word import Word
 from flows.pseudonymize.detect.words import WORD, look_up
 
 _SHORT_LINE_CHARS = 200
+_CHAT_LINE = re.compile(r"\[?[\d.,:/ -]{5,22}\]? [^:]{2,30}: [a-ząćęłńóśźż]")  # a time, who, and their words
 _AROUND_WORDS = re.compile(f"({WORD.pattern})")
 _INTRODUCTION = re.compile(
     r"""\b(?:(?:my|his|her|first|last|full|maiden)[ ]name(?:[ ]is|'s)|nazywam[ ]si[eę]|na[ ]imi[eę]
     | (?:(?:first|last|full|given|family|sur)[ _]?name|imi[eę]|nazwisko)"?[ ]?[:=])[ "]*\Z""",
     re.VERBOSE | re.IGNORECASE,
 )
+
+
+def _is_surely_personal(word: Word) -> bool:
+    return (word.only_personal and not word.village) or (word.usually_surname and not word.thing)
 
 
 @dataclass(slots=True)
@@ -40,7 +45,7 @@ class Row:
         # A phone supplies the first capital, so a short line with no other and no full stop counts too.
         is_short = len(self.text) < _SHORT_LINE_CHARS
         unfinished = is_short and self.text[1:].islower() and not self.text.rstrip().endswith(".")
-        self.careless = unfinished or self.text[0].islower()
+        self.careless = unfinished or self.text[0].islower() or bool(_CHAT_LINE.match(self.text))
 
     def word(self, index: int) -> Word:
         return look_up(self.tokens[index].lower, self.polish)
@@ -113,7 +118,7 @@ class Row:
                 index += step
             elif self.gap(max(index, index - step)) != ", ":
                 continue
-            if self.is_capitalised(index) and self.word(index).only_personal and not self.word(index).village:
+            if self.is_capitalised(index) and _is_surely_personal(self.word(index)):
                 return True
         return False
 

@@ -3,12 +3,14 @@
 import re
 
 from flows.pseudonymize.detect import cues, cutoffs
-from flows.pseudonymize.detect.english import capital_odds, is_rare
+from flows.pseudonymize.detect.brands import BRANDS
+from flows.pseudonymize.detect.english import SURNAME_ENDING, capital_odds, is_rare
 from flows.pseudonymize.detect.folding import bare
 from flows.pseudonymize.detect.groups import leads_a_surname
 from flows.pseudonymize.detect.labels import header_meaning
-from flows.pseudonymize.detect.lexicon import english_frequency, lists, polish_readings
+from flows.pseudonymize.detect.lexicon import english_frequency, firms_and_towns, lists, polish_readings
 from flows.pseudonymize.detect.row import Row
+from flows.pseudonymize.detect.things import acts, names_a_thing
 from flows.pseudonymize.detect.word import Word
 from flows.pseudonymize.detect.words import is_name_in_lower_case
 
@@ -34,6 +36,8 @@ def is_name(row: Row, first: int, last: int, expected: bool) -> bool:
             word.personal or not word.ordinary or not row.polish
         )
     if _PART_OF_CODE.match(row.text, row.tokens[last].end) and len(parts) == 1:
+        return False
+    if row.is_capitalised(first) and not expected and names_a_thing(row, first, last):
         return False
     if row.tokens[first].lower in cues.OPENING_PARTICLES:
         return last > first and not row.is_part_of_a_thing(first, last)
@@ -154,6 +158,7 @@ def _is_lone_name(row: Row, index: int, expected: bool) -> bool:
         return True
     if token.text.isupper() and (not row.shouted or _is_abbreviation(token.text, word)):
         sure = word.only_personal and not _is_abbreviation(token.text, word)
+        cued = cued or (word.unknown and len(token.text) > 5 and row.after(index).endswith("ed"))
         return len(token.text) > 3 and (sure or ((cued or expected) and not word.ordinary and not word.thing))
     if row.follows_a_things_word(index):
         return word.only_personal and not word.village
@@ -172,7 +177,10 @@ def _is_lone_name(row: Row, index: int, expected: bool) -> bool:
         return _is_rare_use_as_a_name(row, index, cued)
     if not word.ordinary:  # a place too
         placed = row.before(index) in cues.BEFORE_A_PLACE or row.polish or not row.stands_alone(index, index)
-        placed = placed or _is_famous(token.lower)
+        is_a_city = token.lower in firms_and_towns() and english_frequency(token.text) > cutoffs.TOP_16_000
+        placed = placed or is_a_city or _is_famous(token.lower)
+        # A town that few have heard of doesn't resign.
+        cued = cued or (is_rare(token.lower) and token.lower not in BRANDS and acts(row, index))
         return (
             cued or expected or row.is_addressed(index) or word.usually_given or (word.given and not placed)
         )
@@ -214,6 +222,11 @@ def _is_ordinary_word_a_name(row: Row, index: int, cued: bool) -> bool:
         likely = word.given or (
             word.usually_surname and capital_odds(row.tokens[index].lower) > cutoffs.CAPITALISED_43_PERCENT
         )
+        listed = bare(row.tokens[index].lower) in lists().surnames or SURNAME_ENDING.search(
+            row.tokens[index].lower
+        )
+        if row.polish and word.surname and listed and acts(row, index):
+            return True
         if likely and is_subject:  # "Rose is on leave"
             return True
         is_verb = following in cues.AFTER_A_VERB  # "Mark the date"

@@ -4,6 +4,7 @@ import re
 from functools import lru_cache
 
 from flows.pseudonymize.detect import cues, cutoffs
+from flows.pseudonymize.detect.brands import BRANDS
 from flows.pseudonymize.detect.english import SURNAME_ENDING, capital_odds, in_english
 from flows.pseudonymize.detect.folding import LETTER, bare
 from flows.pseudonymize.detect.lexicon import (
@@ -42,7 +43,8 @@ def look_up(word: str, polish: bool) -> Word:
     """`word` is in lower case. `polish` is the language around it."""
     if word in _NO_NAME or word in (cues.POLISH_GRAMMAR if polish else cues.GRAMMAR):
         return Word(ordinary=True)
-    return in_polish(word) if polish else in_english(word)
+    facts = in_polish(word) if polish else in_english(word)
+    return Word(surname=facts.personal, ordinary=facts.ordinary, thing=True) if word in BRANDS else facts
 
 
 @lru_cache(CACHED_WORDS)

@@ -16,6 +16,7 @@ _FIELD = re.compile(r"[A-ZŁŚŻ][^\W\d]{0,20}(?:[ '-][a-ząćęłńóśźż]{1,
 _LOWER_CASE_END = re.compile(r"(?<![^ (])[a-ząćęłńóśźż]{1,20}[:,.]?\Z|-\Z")
 # The two words at a break, with "|" for it, where they look like halves of an address or a link.
 _HALVES = re.compile(r"@[\w-]*\||\|@|[@/]\S*[./_]\|[a-z\d]|\A[a-z\d]+[._]\w*\|[\w.-]*@")
+_WHOLE_ADDRESS = re.compile(r"@.*\.[a-z]{2,3}\Z")
 _LONGEST_WORD = 80
 _NARROW = 40  # characters. Lines under this, in a text that has longer ones, are a list or a signature.
 _FULL = 0.75  # of the widest line nearby. It is under 1, since letters differ in width.
@@ -92,5 +93,9 @@ class _Lines:
             return False
         if self._text[self.spans[index][1] : self.spans[index + 1][0]].strip("\r\n"):
             return False  # a space stands at the break
+        if (before[-1].islower() and after[0].isupper()) or (
+            _WHOLE_ADDRESS.search(before) and "." not in after
+        ):
+            return False
         even = nearby.count(length) >= max(2, len(nearby) - 2)
         return even or len(before + after) > length or (before[-1].isdigit() and after[0].isdigit())

@@ -25,6 +25,11 @@ _LEFT_OUT = re.compile(
     re.IGNORECASE,
 )
 _BETWEEN_NAMES = re.compile(r'("[^"]*"|<[^<>]*>|,)')
+# No mail program writes more, and the library's time grows with the square of each.
+_ENDLESS_HEADER = re.compile(
+    rb"^content-(?:type|disposition):(?:.|\n[ \t]){2000}", re.IGNORECASE | re.MULTILINE
+)
+_MOST_HEADERS = 500
 _AS_IT_IS = policy.default.clone(utf8=True, refold_source="none")
 
 
@@ -37,6 +42,8 @@ class Mail(Document):
         self._line_end = "\r\n" if b"\r\n" in data else "\n"
         self._headers: list[tuple[Message, list[tuple[str, list[str | int]]]]] = []  # int: a passage's index
         self._bodies: list[tuple[Message, TextFile, int]] = []  # with the index of its first passage
+        if _ENDLESS_HEADER.search(data):
+            raise damaged()
         try:
             self._message = message_from_bytes(data)
             for part in list(self._message.walk()):
@@ -45,6 +52,8 @@ class Mail(Document):
             raise damaged() from None
 
     def _read(self, part: Message) -> None:
+        if len(part) > _MOST_HEADERS:
+            raise damaged()
         part.preamble = part.epilogue = None  # no mail program shows them
         if not part.is_multipart() and part.get_payload(decode=True):
             self._read_body(part)
