@@ -38,6 +38,7 @@ class Plan(NamedTuple):
 
 class Made(NamedTuple):
     file: BankFile
+    references: set[str]
     remarks: list[Text]
 
 
@@ -137,10 +138,8 @@ def make(tx: Tx, plan: Plan, admin_id: int) -> list[Made]:
     if plan.run.files[1:]:  # a batch that goes back to its approvers must be in none of them
         entries = gate.vet(tx, entries, leaving=True)
     made = [one for file in plan.run.files if (one := _file(tx, file, entries, plan.created, admin_id))]
-    if early := [entry for entry in entries if entry.state == "scheduled"]:
-        filed = ledger.where(tx, payments.c.bank_file.in_([one.file.number for one in made]))
-        taken = {entry.reference for entry in filed}
-        standing.carry_on(tx, [entry for entry in early if entry.reference in taken])
+    filed = {reference for one in made for reference in one.references}
+    standing.carry_on(tx, [e for e in entries if e.state == "scheduled" and e.reference in filed])
     return made
 
 
@@ -168,7 +167,7 @@ def _file(tx: Tx, file: File, entries: Sequence[Entry], created: datetime, admin
         summary=summary,
     )
     outbox.tell(tx, tx.people.admins - {admin_id}, made)
-    return Made(tx.one(bank_files, number=number), _remarks(file))
+    return Made(tx.one(bank_files, number=number), references, _remarks(file))
 
 
 def _remarks(file: File) -> list[Text]:

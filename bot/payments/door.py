@@ -32,7 +32,7 @@ ROUTES = Routes(
             banking.bankfile,
             "admin",
             _("Collect payments in a file for the bank"),
-            _("[until DATE | NUMBER]"),
+            _("[until DATE or NUMBER]"),
         ),
         "statement": Command(
             statements.read,

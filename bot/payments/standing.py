@@ -71,6 +71,7 @@ def completion(tx: Tx, thread: Thread) -> Completion:
     if not first.row or states in (
         {"scheduled"},
         {"queued"},
+        {"filed"},
         {"accepted"},
         {"void"},
     ):  # no row has an outcome of its own yet
