@@ -39,6 +39,13 @@ class Choice(TypedDict):
     as_json: NotRequired[bool]  # the words are a number, a list or other JSON
 
 
+class Tool(TypedDict):
+    """A button that a built-in flow handles itself."""
+
+    label: Part
+    action: str
+
+
 class Card(TypedDict):
     """A question in full. Only the title is required."""
 
@@ -48,6 +55,7 @@ class Card(TypedDict):
     attachments: NotRequired[list[dict[str, str]]]  # {"stored": id}, or Telegram's {"photo"|"document": id}
     choices: NotRequired[list[Choice]]  # default: Approve and Reject
     more_choices: NotRequired[list[Choice]]
+    tools: NotRequired[list[list[Tool]]]  # in rows under the choices; for built-in flows only
     requester_answers: NotRequired[bool]
     steps: NotRequired[list[Step]]
     in_person: NotRequired[bool]  # no delegate gets it

@@ -153,13 +153,20 @@ def _report(tx: Tx, row: Outgoing, failure: str, *, alert: bool) -> None:
 
 def _delivered(row: Outgoing, message_id: int | None, failure: str | None, tx: Tx) -> None:
     tx.delete(outbox, id=row.id)  # the former leader may have done so, and this copy counts all the same
-    if "with_card" in row.payload:
+    if "with_card" in row.payload and row.payload.get("attachment"):
         intentions.note_file(tx, row, arrived=not failure)
     if message_id and row.chat_id > 0:
         if row.thread_id:
             where = {"chat_id": row.chat_id, "message_id": message_id}
             is_answer = bool(row.payload.get("is_answer"))
-            tx.put(sent, where, thread_id=row.thread_id, question_id=row.question_id, is_answer=is_answer)
+            tx.put(
+                sent,
+                where,
+                thread_id=row.thread_id,
+                question_id=row.question_id,
+                is_answer=is_answer,
+                with_card=row.payload.get("with_card"),
+            )
         reach.set_reachable(tx, row.chat_id, True)
 
 

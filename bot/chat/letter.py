@@ -8,7 +8,14 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from telegram import BotCommandScopeChat, InlineKeyboardMarkup, InputFile, LinkPreviewOptions, ReplyParameters
+from telegram import (
+    BotCommandScopeChat,
+    InlineKeyboardMarkup,
+    InputFile,
+    InputMediaDocument,
+    LinkPreviewOptions,
+    ReplyParameters,
+)
 from telegram.error import BadRequest
 
 from bot.chat import rendering
@@ -97,6 +104,8 @@ class Letter:
 
         if "menu" in self._payload:
             return [self._set_menu], []
+        if "withdraws" in self._payload:
+            return [self._withdraw], []
         if self._payload.get("redraws") or self._payload.get("replaces"):
             return [*both(self._edit), *both(self._replace)], [self._apologize]
         if self._payload.get("attachment"):
@@ -108,6 +117,20 @@ class Letter:
         await self.envelope.call(
             lambda chat_id: self._bot.set_my_commands(commands, BotCommandScopeChat(chat_id))
         )
+
+    async def _withdraw(self) -> None:
+        """Telegram lets us delete a message for 48 hours, and replace it for good."""
+        question_id, note = self._payload["withdraws"], self._reader.show(self._payload["text"])
+        copies = await self._read(
+            lambda tx: tx.find(sent, thread_id=self.row.thread_id, with_card=question_id)
+        )
+        for message_id in (copy.message_id for copy in copies if copy.chat_id == self.row.chat_id):
+            try:
+                await self.envelope.call(self._bot.delete_message, message_id=message_id)
+            except BadRequest as error:
+                if "not found" not in error.message:
+                    blank = InputMediaDocument(note.encode(), caption=note, filename="closed.txt")
+                    await self.envelope.call(self._bot.edit_message_media, message_id=message_id, media=blank)
 
     async def _edit(self, bare: bool) -> None:
         replaced = self._payload.get("replaces")
@@ -160,7 +183,9 @@ class Letter:
         file: InputFile | str | None = attachment.get(kind)
         if file_id := attachment.get("stored"):
             name, data = await self._read(lambda tx: files.load(tx, file_id))
-            is_picture = name.endswith(".png") and not bare and attachment.get("as") != "document"
+            is_picture = (
+                not bare and attachment.get("as", "photo" if name.endswith(".png") else "") == "photo"
+            )
             kind, file = "photo" if is_picture else "document", InputFile(data, name)
         caption, _whole = self._html(rendering.CAPTION_LIMIT, bare)
         options = self._options() | {kind: file, "caption": caption, "reply_markup": self._keyboard(bare)}

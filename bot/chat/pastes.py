@@ -3,7 +3,11 @@
 import asyncio
 import time
 
+from bot.chat import drafts
 from bot.chat.turn import Turn, split_command, text_of
+from bot.engine.core import Tx
+from bot.store import tables
+from bot.store.tables import Draft
 
 # Clients cut a long paste into messages of 4096 characters, or at a break after half of that.
 MAY_CONTINUE = 2000
@@ -17,7 +21,7 @@ async def whole(turn: Turn, first: str) -> tuple[str, list[int]]:
     def parts() -> list[dict[str, str]]:
         return [row.payload["message"] for row in turn.rows]
 
-    while len(parts()[-1].get("text", "").encode("utf-16-le")) >= 2 * MAY_CONTINUE:
+    while may_continue(parts()[-1].get("text", "")):
         deadline = time.monotonic() + NEXT_PART_S
         while not turn.following and time.monotonic() < deadline:
             await asyncio.sleep(0.02)
@@ -31,6 +35,21 @@ async def whole(turn: Turn, first: str) -> tuple[str, list[int]]:
     # The first part's length tells how it was cut, so its command comes off after joining.
     joined = await turn.engine.masker.rejoin([part["text"] for part in parts()])
     return joined[text_of(turn.message).rindex(first) :], ids
+
+
+def may_continue(text: str) -> bool:
+    return len(text.encode("utf-16-le")) >= 2 * MAY_CONTINUE
+
+
+def remember(tx: Tx, person_id: int, text: str, ids: list[int]) -> None:
+    """For a day, so that a command in reply to any of its messages finds all of it."""
+    if may_continue(text):
+        drafts.save(tx, person_id, "paste", {"text": text, "ids": ids})
+
+
+def recall(tx: Tx, person_id: int, message_id: int) -> Draft | None:
+    pastes = tx.find(tables.drafts, person_id=person_id, kind="paste")
+    return next((paste for paste in pastes if message_id in paste.data["ids"]), None)
 
 
 def _continues(last: dict[str, str], message: dict[str, str]) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
+from bot.chat import pastes
 from bot.chat.commands import (
     basics,
     conversation,
@@ -152,7 +153,14 @@ def _say(text: Text, tx: Tx, turn: Turn) -> Text:
 
 
 async def _plain_message(turn: Turn) -> Effect:
-    return lambda tx: conversation.plain_message(tx, turn)
+    turn.args, ids = await pastes.whole(turn, turn.args)
+
+    def effect(tx: Tx) -> Text | None:
+        if not turn.replied(tx):
+            pastes.remember(tx, turn.sender_id, turn.args, ids)
+        return conversation.plain_message(tx, turn)
+
+    return effect
 
 
 def route(turn: Turn) -> tuple[Handler, Right | None]:

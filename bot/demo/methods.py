@@ -53,6 +53,7 @@ class BotApi:
             "editMessageText": (lambda params: self._edit(params, "text"), ["chat_id", "message_id", "text"]),
             "editMessageCaption": (lambda params: self._edit(params, "caption"), ["chat_id", "message_id"]),
             "editMessageReplyMarkup": (self._edit, ["chat_id", "message_id"]),
+            "editMessageMedia": (self._edit_media, ["chat_id", "message_id", "media"]),
             "deleteMessage": (self._delete_message, ["chat_id", "message_id"]),
             "answerCallbackQuery": (self._answer_callback_query, ["callback_query_id"]),
             "sendChatAction": (self._send_chat_action, ["chat_id", "action"]),
@@ -170,6 +171,19 @@ class BotApi:
         message.former_buttons[:0] = [button for row in message.keyboard for button in row]
         message.html, message.text, message.entities, message.keyboard = html, text, entities, keyboard
         message.edited_at = time.monotonic()
+        return message.to_json()
+
+    def _edit_media(self, params: Json) -> Json:
+        if not (message := self._writable_chat(params).find(params["message_id"])):
+            raise BadRequest("message to edit not found")
+        media = params["media"]
+        if not message.from_bot or media.get("type") not in UPLOAD_LIMITS:
+            raise Malformed("message can't be edited")
+        given = params.get(media["media"].removeprefix("attach://"), media["media"])
+        message.attachment = self._attachment(media["type"], given)
+        message.html = media.get("caption", "")
+        message.text, message.entities = parse_text(message.html, media.get("parse_mode"), caption=True)
+        message.keyboard, message.edited_at = parse_keyboard(params.get("reply_markup", {})), time.monotonic()
         return message.to_json()
 
     def _delete_message(self, params: Json) -> bool:

@@ -13,7 +13,7 @@ TYPES: dict[str, type] = {
     **dict.fromkeys(["message_id", "message_thread_id", "offset", "limit", "timeout"], int),
     **dict.fromkeys(["cache_time", "max_connections"], int),
     **dict.fromkeys(["show_alert", "protect_content", "disable_notification", "drop_pending_updates"], bool),
-    **dict.fromkeys(["reply_markup", "reply_parameters", "link_preview_options", "scope"], dict),
+    **dict.fromkeys(["reply_markup", "reply_parameters", "link_preview_options", "scope", "media"], dict),
     **dict.fromkeys(["allowed_updates", "commands", "entities", "caption_entities"], list),
 }
 

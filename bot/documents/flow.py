@@ -10,7 +10,7 @@ from typing import Any
 
 from bot.engine import outbox, threads
 from bot.engine.approvals.cards import headline
-from bot.engine.core import Completion, Flow, Request, Run, Tx
+from bot.engine.core import Completion, Corrected, Flow, Request, Run, Tx
 from bot.engine.processes import Lane
 from bot.engine.values import clip
 from bot.findings import Findings
@@ -144,6 +144,7 @@ class DocumentFlow(Flow):
             raise Refusal(_("A document has no fields to change. Replay it, and correct it on its card."))
         return {"approved": False}
 
-    def correction(self, tx: Tx, thread: Thread, words: str) -> object:
+    def correction(self, tx: Tx, thread: Thread, words: str) -> Corrected | None:
         text, mapping = _load(tx, thread, "text")[1].decode(), json.loads(_load(tx, thread, "mapping")[1])
-        return review.read_correction(words, text, mapping)
+        correction = review.read_correction(words, text, mapping)
+        return Corrected(correction, plain("")) if correction else None

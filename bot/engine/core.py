@@ -136,6 +136,14 @@ class Completion(NamedTuple):
     sequels: Sequence[Text] = ()  # further messages, for details too long for one
     is_answer: bool = False  # it is one side of a conversation, and doesn't quote the request
     result: object = None  # for a program, as JSON's types; by default the words of `details`
+    companion: dict[str, str] | None = None  # a second file, such as the text of the first
+
+
+class Corrected(NamedTuple):
+    """A reply to a card that answers it."""
+
+    value: object
+    report: Text  # for its writer
 
 
 class Recovery(Protocol):
@@ -167,7 +175,8 @@ class Flow:
     module: str = ""  # the one that a user's graph came from
     # Its titles, comments and reasons are business records, which the purge leaves.
     on_record: bool = False
-    # What people say about its threads may quote a secret, and is never recorded.
+    # What people say about its threads may quote a secret, and is never recorded. A card that closes
+    # loses its details and its files.
     confidential: bool = False
     # Every replay or fork starts at its first node, and it then asks for approval itself.
     restarts: bool = False
@@ -221,8 +230,12 @@ class Flow:
         """Removes what the purge leaves of it, if an admin asks. Returns whether there was any."""
         return False
 
-    def correction(self, tx: Tx, thread: Thread, words: str) -> object:
-        """The value with which a reply to a card answers it, or None if the reply is a comment."""
+    def correction(self, tx: Tx, thread: Thread, words: str) -> Corrected | None:
+        """None if this reply to a card is a comment. A Refusal says why none of it can be applied."""
+
+    def parting_buttons(self, thread: Thread) -> Keyboard:
+        """What its requester can still do, however it ends."""
+        return ()
 
     def progress(self, tx: Tx, thread: Thread) -> Text | None:
         """A line for /status."""

@@ -15,7 +15,9 @@ QUESTION_BUTTONS = ("vote", "sure", "show")  # their first argument is a questio
 
 def current(tx: Tx, row: Outgoing) -> Payload | None:
     """What to send now. None if it is no longer true, or no longer for its reader's eyes."""
-    if row.chat_id < 0 or "menu" in row.payload:  # neither holds a name or an account
+    if (
+        row.chat_id < 0 or "menu" in row.payload or "withdraws" in row.payload
+    ):  # none holds a name or an account
         return row.payload
     if row.question_id:
         return _card(tx, row)

@@ -230,16 +230,16 @@ def end(tx: Tx, thread: Thread, completion: Completion, by: int | None = None) -
     tell = partial(
         outbox.tell, tx, [thread.requester_id], thread_id=thread.id, is_answer=completion.is_answer
     )
-    tell(text, buttons=completion.buttons)
+    flow = tx.flows.get(thread.flow)
+    tell(text, buttons=[*completion.buttons, *(flow.parting_buttons(thread) if flow else ())])
     sequels = [*completion.sequels]
     if completion.details and completion.details in apart:
         heading = None if completion.is_answer else headline(_("Details"), thread.id)
         sequels.insert(0, join([heading, completion.details]))
     for sequel in sequels:
         tell(sequel)
-    if completion.attachment:
-        caption = join([plain("📎"), thread.id], " ")
-        tell(caption, attachment=completion.attachment)
+    for attachment in filter(None, [completion.attachment, completion.companion]):
+        tell(join([plain("📎"), thread.id], " "), attachment=attachment)
     may_go_on = completion.is_answer and not thread.stop and tx.people.roles(thread.requester_id)
     if thread.next_turns and not may_go_on:
         tx.update(threads, {"id": thread.id}, next_turns=None)

@@ -93,7 +93,8 @@ class Extras(TypedDict, total=False):
     can_wait: bool  # goes after everything else, and is dropped if its reader is unreachable
     roles: list[Role]  # its reader's when it was written, which they must still have when it is sent
     role: Role | None  # in place of those, in a row from an earlier version
-    with_card: int  # the question to whose card this file belongs
+    with_card: int  # the question to whose card this file or list belongs
+    withdraws: int  # the question whose files and lists are to leave this chat
     is_answer: bool  # a reply to it is its thread's next turn
     is_report: bool  # of a message that failed, and so never reported itself
 

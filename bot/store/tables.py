@@ -177,6 +177,7 @@ class Sent(NamedTuple):
     thread_id: Annotated[str, "indexed"]
     question_id: int | None
     is_answer: bool = False  # of a graph that takes a reply as its next turn
+    with_card: int | None = None  # the question to whose card it belongs, as a file or a list
 
 
 class Incoming(NamedTuple):

@@ -60,8 +60,10 @@ def plain_message(tx: Tx, turn: Turn) -> Text | None:
 
 def _reply(tx: Tx, turn: Turn, about: Sent, words: str) -> Text | None:
     thread = tx.one(tables.threads, id=about.thread_id)
-    question, turn.about = tx.get(tables.questions, id=about.question_id), thread.id
-    flow = tx.flows.get(thread.flow)
+    flow, turn.about = tx.flows.get(thread.flow), thread.id
+    # A page of a document under review is as good as its card.
+    question_id = about.question_id or (about.with_card if flow and flow.confidential else None)
+    question = tx.get(tables.questions, id=question_id)
     if question and question.state == "open" and questions.tally_of(tx, question).seat_for(turn.sender_id):
         tally = decisions.eligible(tx, question, turn.sender_id)
         if (index := cards.typed_choice(tally.prompt)) is not None:
@@ -70,9 +72,9 @@ def _reply(tx: Tx, turn: Turn, about: Sent, words: str) -> Text | None:
         if ASSENT.fullmatch(words):
             cards.send(tx, tally, turn.sender_id, above=WORDS_DONT_DECIDE)
             return None
-        if flow and (correction := flow.correction(tx, thread, words)) is not None:
-            choice: Choice = {"label": words, "verdict": "answered", "value": correction}
-            return decisions.vote(tx, tally, turn.sender_id, choice)
+        if flow and (corrected := flow.correction(tx, thread, words)):
+            choice: Choice = {"label": words, "verdict": "answered", "value": corrected.value}
+            return join([decisions.vote(tx, tally, turn.sender_id, choice), corrected.report])
     elif reasons.unexplained(tx, thread, turn.sender_id) and not author_replied_to(turn):
         return reasons.explain(tx, thread, turn.sender_id, words)
     elif question and flow and flow.confidential and thread.state != "ended" and question.state != "open":

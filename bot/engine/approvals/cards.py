@@ -123,7 +123,11 @@ def buttons(tx: Tx, thread: Thread, question: Question) -> Keyboard:
         }
         for index, choice in enumerate(question.prompt["choices"])
     ]
-    return outbox.in_rows(row, 2)
+    tools: Keyboard = [
+        [{"label": tool["label"], "action": tool["action"]} for tool in own]
+        for own in question.prompt.get("tools", [])
+    ]
+    return [*outbox.in_rows(row, 2), *tools]
 
 
 def send(
@@ -140,7 +144,14 @@ def send(
     for attachment in question.prompt.get("attachments", []) if attachments else []:
         caption = join([plain("📎"), headline(question.prompt["title"], question.thread_id)], " ")
         outbox.send(
-            tx, person_id, caption, thread_id=question.thread_id, attachment=attachment, with_card=question.id
+            tx,
+            person_id,
+            caption,
+            thread_id=question.thread_id,
+            attachment=attachment,
+            with_card=question.id,
+            # A protected file can't be opened in another app, which is how a phone opens one.
+            private=question.prompt.get("private", False) and attachment.get("as") == "photo",
         )
     outbox.send(
         tx,
@@ -283,8 +294,13 @@ def _warn_if_the_absent_are_needed(tx: Tx, tally: Tally) -> None:
 
 
 def close(tx: Tx, thread: Thread, question: Question, outcome: Text) -> None:
+    if is_secret := (flow := tx.flows.get(thread.flow)) and flow.confidential:
+        question = question._replace(prompt={"title": question.prompt["title"]})
     text = _layout(tx, thread, question, bold(join([outcome, moment(tx.now)], " · ")))
     for card in tx.find(cards, question_id=question.id):
-        if card.person_id in tx.people.approvers or card.person_id == thread.requester_id:
+        if is_secret or card.person_id in tx.people.approvers or card.person_id == thread.requester_id:
             _redraw(tx, question, card.person_id, text)
+        if is_secret:
+            gone = _("The review of this version of {thread} is over.", thread=thread.id)
+            outbox.send(tx, card.person_id, gone, thread_id=thread.id, withdraws=question.id)
     tx.delete(cards, question_id=question.id)

@@ -109,6 +109,7 @@ def _completed(tx: Tx, flow: Flow, prompt: Card) -> Card:
     for step in prompt["steps"]:
         step["members"] = tx.config.groups.get(step["group"] or "", [])
     if flow.is_custom:
+        prompt.pop("tools", None)
         _check(prompt)
         noes = [choice for choice in prompt["choices"] if choice["verdict"] == "rejected"]
         if noes and all("value" in choice for choice in noes):  # an agent that is refused may just ask again
