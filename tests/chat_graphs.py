@@ -13,6 +13,7 @@ from langgraph.errors import NodeInterrupt
 from langgraph.graph import END, START, MessagesState, StateGraph
 from langgraph.runtime import Runtime
 from langgraph.store.base import BaseStore
+from langgraph.store.memory import InMemoryStore
 from langgraph.types import Command, interrupt
 from langgraph_sdk.runtime import ServerRuntime
 
@@ -86,12 +87,16 @@ def remember(state: MessagesState, config: RunnableConfig, store: BaseStore):
             store.put((*mine, "notes"), key, {"words": words, "letters": len(words)})
         case ["drop", key]:
             store.delete((*mine, "notes"), key)
+        case ["poll"]:
+            while not store.get(mine, "sign"):
+                pass
         case ["hoard", size]:
             store.put(mine, "hoard", {"words": "x" * int(size)})
     return says("Known: " + (", ".join(item.value["words"][:20] for item in store.search(mine)) or "nothing"))
 
 
 diary = graph_of(remember)
+forgetful = diary.compile(store=InMemoryStore())
 
 
 async def browse(state: MessagesState):

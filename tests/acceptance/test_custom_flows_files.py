@@ -49,6 +49,8 @@ async def test_a_file_that_cant_be_used_starts_nothing(closed_office, shop):
         ("/stamp topic=a", bytes(2**20 + 1), "up to 1 MB"),
     ]:
         assert refusal in (await office.anna.says(words, document=("a.pdf", file))).text
+    page = await office.anna.says("/stamp topic=a", photo=SCAN, media_group_id="7")
+    assert "one file at a time" in page.text
     assert "file is required" in (await office.anna.says("/stamp topic=a")).text
     assert not office.anna.got("Received")
 

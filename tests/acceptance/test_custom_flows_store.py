@@ -4,8 +4,9 @@ import re
 
 import pytest
 
+from bot.store import tables
 from bot.store.vault import new_key
-from tests.terminal import lose_the_disk, succeeds
+from tests.terminal import lose_the_disk, signoff, succeeds
 
 pytest_plugins = ["tests.shop"]
 
@@ -46,6 +47,16 @@ async def test_a_store_is_sealed_bounded_kept_and_forgotten(closed_office):
 
     assert "are purged" in (await office.ola.says("/forget diary-1")).text
     assert await known(anna, "/diary look") == "Gniezno"
+
+
+async def test_a_graph_keeps_a_store_of_its_own_and_polling_ours_has_a_time_limit(closed_office):
+    own = '[flows.own]\ngraph = "tests.chat_graphs:forgetful"'
+    office = await closed_office.open(f'{DIARIES}timeout = "300ms"\n{own}')
+    assert await known(office.anna, "/own note town Gniezno") == "Gniezno"
+    assert not await office.query(lambda tx: tx.find(tables.memories))
+    assert "/own has an InMemoryStore" in (await signoff(office, "doctor"))[1]
+    await office.anna.says("/other poll")
+    assert office.ola.got("other-2 is stuck", "timeout")
 
 
 async def test_a_search_takes_prefixes_filters_pages_and_a_query(closed_office, shop):

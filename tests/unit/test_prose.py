@@ -23,6 +23,8 @@ HTML = Reader(html=True)
         ("Run `ls`:\n```sh\nrm -r /tmp\n```", "Run <code>ls</code>:\n\n<pre>rm -r /tmp</pre>"),
         ("| a | b |\n|---|---|\n| 1 | 2 |", "<pre>| a | b |\n|---|---|\n| 1 | 2 |</pre>"),
         ("[bank](tg://evil) ![x](a.png)", "bank (<code>tg://evil</code>) x (<code>a.png</code>)"),
+        ("[1]: https://a.example", "[1]: <code>https://a.example</code>"),
+        ("- " * 30 + "deep", "- " * 30 + "deep"),
         ("Tap /approve, ask @boss.", "Tap <code>/approve</code>, ask <code>@boss</code>."),
         (
             "**evil**.com &#47;pay ev\u200bil.org",
@@ -33,6 +35,11 @@ HTML = Reader(html=True)
 )
 def test_markdown_is_shown_and_nothing_in_it_can_be_tapped(markdown, html):
     assert [*map(HTML.show, pages(markdown))] == [html]
+
+
+def test_marks_without_end_are_left_as_typed():
+    markdown = "*" * 3000 + "a" + "*" * 3000
+    assert "".join(map(HTML.show, pages(markdown))) == markdown
 
 
 PIECES = [

@@ -4,7 +4,7 @@ Telegram finds links in plain text by itself, though never in code. So whatever 
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Literal
 
@@ -18,7 +18,9 @@ type Run = tuple[Style, str]
 
 PAGE_LIMIT = 3800  # UTF-16 units, which leaves room for a heading
 MARKS_LIMIT = 90  # Telegram drops those past 100 in a message, and would then link what they protected
-_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table")
+DEPTH_LIMIT = 18  # the parser drops what lies deeper than 20
+# A list of sources such as "[1]: https://…" would vanish as references.
+_MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("table").disable("reference")
 _WORD = re.compile(r"[^\s\"'“”„«»()\[\]]+")
 _LINKABLE = re.compile(r"\w\.[^\W\d]{2}|\d\.\d+\.\d|:/|(?<!\w)[/#]\w|[^\W\x00-\x7f]/\w|@\w|\$[A-Z]")
 _LONG_NUMBER = re.compile(r"\+?\d(?:[ -]?\d){8,}")  # a phone's or a card's
@@ -28,7 +30,10 @@ _HIDDEN = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u206
 
 def pages(markdown: str) -> Iterator[Text]:
     """Each fits one message."""
-    runs = _runs(SyntaxTreeNode(_MARKDOWN.parse(markdown)), "plain", markdown.split("\n"), "")
+    tokens = _MARKDOWN.parse(markdown)
+    runs: Iterable[Run] = [("plain", markdown)]
+    if all(one.level < DEPTH_LIMIT for token in tokens for one in [token, *(token.children or ())]):
+        runs = _runs(SyntaxTreeNode(tokens), "plain", markdown.split("\n"), "")
     letters = [(style, letter) for style, words in runs for letter in _HIDDEN.sub("", words)]
     words, styles = "".join(letter for _style, letter in letters), [style for style, _letter in letters]
     start = 0
@@ -59,8 +64,8 @@ def _runs(node: SyntaxTreeNode, style: Style, source: list[str], indent: str) ->
         indent += "   "
     if node.type == "em":  # left as typed, since 2*3*4 is no emphasis
         yield style, node.markup
-    for child in node.children:
-        if child.previous_sibling and child.block:
+    for index, child in enumerate(node.children):
+        if index and child.block:
             yield "plain", "\n" + indent if indent or child.type == "list_item" else "\n\n"
         yield from _runs(child, "bold" if node.type in ("strong", "heading") else style, source, indent)
     if node.type == "em":

@@ -10,14 +10,15 @@ from langgraph.store.base import BaseStore, GetOp, Op, PutOp, Result, SearchItem
 from langgraph.store.memory import InMemoryStore
 
 from bot.engine.custom.memory import Find, Get, Kept, Put
-from bot.engine.values import describe
 from bot.store.checkpoints import pack
 
 type Ask = Callable[[Get | Find | Put], list[Kept]]
 
 
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"\w+", text.casefold()))
+def _words(value: object) -> set[str]:
+    if isinstance(value, dict | list):
+        return set().union(*map(_words, value.values() if isinstance(value, dict) else value))
+    return set(re.findall(r"\w+", str(value).casefold()))
 
 
 class RelayStore(BaseStore):
@@ -55,7 +56,7 @@ class RelayStore(BaseStore):
             items = [items[int(one.key)] for one in scratch.search((), filter=op.filter, limit=len(items))]
         if words := _words(op.query or ""):  # with no embeddings, shared words stand in for meaning
             for item in items:
-                item.score = len(words & _words(describe([*item.value.values()]))) / len(words)
+                item.score = len(words & _words(item.value)) / len(words)
             items.sort(key=lambda item: item.score or 0, reverse=True)
         return items[op.offset : end]
 
