@@ -12,9 +12,10 @@ import sys
 import time
 from contextlib import AsyncExitStack
 from datetime import UTC, datetime
+from functools import cache
 from pathlib import Path
 
-from sqlalchemy import func, select
+from sqlalchemy import NullPool, create_engine, func, select
 
 from bot.app import running
 from bot.demo.quiet import is_busy
@@ -22,7 +23,8 @@ from bot.durations import seconds
 from bot.engine.sweeps import Sweeps
 from bot.settings import Settings
 from bot.store import tables
-from bot.store.opening import open_database
+from bot.store.database import _migrate
+from bot.store.opening import open_database, sqlite_path
 from bot.store.transaction import Transaction
 from bot.store.vault import new_key
 
@@ -33,6 +35,17 @@ PESEL = "44051401359"
 ENDING = re.compile(r"\b(paid|queued|scheduled|done|rejected|declined|cancelled|expired)\b", re.IGNORECASE)
 PATIENCE_S = 40
 FLOWS = Path(__file__).with_name("graphs.py")
+
+
+@cache
+def blank_database():
+    """The migrations' result, made once: they would take a third of a short test's time."""
+    with create_engine("sqlite://", poolclass=NullPool).connect() as connection:
+        _migrate(connection, Settings.only())
+        connection.commit()
+        return connection.connection.serialize()
+
+
 ORDERS = '[flows.order]\ngraph = "flows.order:graph"\nguard_time_travel = true\n'
 TIERS = """
 [groups]
@@ -179,9 +192,12 @@ class Office:
     async def open(self, toml=None, **settings):
         """Starts the bot in this process, or restarts it with changed settings."""
         await self.close()
-        self.engine = await self._stack.enter_async_context(
-            running(self.configure(toml, **settings), self.clock)
-        )
+        chosen = self.configure(toml, **settings)
+        if not chosen.database_url and not chosen.data_dir.exists():
+            chosen.data_dir.mkdir(0o700, parents=True)
+            sqlite_path(chosen).touch(0o600)
+            sqlite_path(chosen).write_bytes(blank_database())
+        self.engine = await self._stack.enter_async_context(running(chosen, self.clock))
         while not self.engine.database.worker_id:
             await asyncio.sleep(0.005)
         await self.until(lambda: self.telegram.commands(self.ola.id).get("history"))

@@ -9,6 +9,7 @@ from bot.engine import access, threads
 from flows.text import Refusal
 from tests.office import ACME, FLOWS
 
+pytest_plugins = ["tests.shop"]
 ROOT = Path(__file__).parents[2]
 PIGEON_RAIL = """
 from pathlib import Path
