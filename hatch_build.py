@@ -7,9 +7,10 @@ written into the checkout.
 
 import gzip
 import json
+import math
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from importlib import import_module
 from importlib.metadata import distribution
 from importlib.resources import files
@@ -58,7 +59,7 @@ class Hook(BuildHookInterface[WheelBuilderConfig]):
 def write_tables(folder: Path) -> None:
     lemmas = english("lemma_lookup")
     clusters = islice(english("lexeme_cluster").items(), CLUSTER_WORDS)
-    tables = {
+    tables: dict[str, Collection[str]] = {
         "given_names": sorted({*faker_names("first_names"), *mimesis_names("names")}),
         "surnames": sorted({*faker_names("last_names"), *mimesis_names("surnames")}),
         "places": sorted(set(places())),
@@ -67,11 +68,34 @@ def write_tables(folder: Path) -> None:
         "frequencies": dict(islice(english("lexeme_prob").items(), FREQUENCY_WORDS)),
         "clusters": {word: cluster for word, cluster in clusters if cluster and word.istitle()},
     }
+    people, others = (
+        {name.lower() for table in pair for name in tables[table]}
+        for pair in (("given_names", "surnames"), ("firms_and_towns", "dictionary"))
+    )
+    tables["letter_odds"] = letter_odds(people, others - people)
     for name, table in tables.items():
         packed = gzip.compress(json.dumps(table, separators=(",", ":")).encode(), mtime=0)
         (folder / f"{name}.json.gz").write_bytes(packed)
     (folder / "LICENSES.txt").write_text("\n\n".join(licences()), "utf-8")
     (folder / "__init__.py").touch()
+
+
+def letter_odds(people: set[str], others: set[str]) -> dict[str, float]:
+    """The log odds that each run of three or four letters belongs to a name, and not to another word."""
+    in_names, elsewhere = letter_runs(people), letter_runs(others)
+    scale = elsewhere.total() / in_names.total()
+    return {
+        run: round(math.log((scale * in_names[run] + 0.5) / (elsewhere[run] + 0.5)), 1)
+        for run, count in sorted((in_names + elsewhere).items())
+        if count > 2
+    }
+
+
+def letter_runs(words: Iterable[str]) -> Counter[str]:
+    edged = (f"^{word}$" for word in words if word.isalpha())
+    return Counter(
+        word[at : at + size] for word in edged for size in (3, 4) for at in range(len(word) - size + 1)
+    )
 
 
 def faker_names(kind: str) -> Iterator[str]:

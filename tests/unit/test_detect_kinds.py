@@ -7,6 +7,7 @@ import pytest
 from flows.pseudonymize.detect import detect
 from flows.pseudonymize.document import pseudonymize
 from flows.pseudonymize.spans import Rules
+from tests.bench.whole_documents import by_signoff, documents
 
 EXAMPLES = {
     "ID": [
@@ -86,6 +87,8 @@ EXAMPLES = {
         "«Keizersgracht 123, 1015 CJ Amsterdam»",
         "«Vinohradská 12, 120 00 Praha 2»",
         "«Storgatan 5, 114 51 Stockholm»",
+        "«Mannerheimintie 5 A 12, 00100 Helsinki»",
+        "mieszkanie na «Piotrkowskiej 12» jest wolne",
         "biuro w «Toruniu przy ul. Długiej 5»",
         "na «ul. Polną 7, Kraków».",
         "Address: «Rose Cottage, Little Snoring»",
@@ -106,6 +109,7 @@ def test_a_value_is_found_with_its_kind_and_nothing_around_it(kind, example):
     "text",
     [
         "Invoice 54362315K, order DE136695976, faktura FV 2026A, ticket ID 111222333",
+        "Faktura VAT nr FV/123/2027. Rachunek nr 12/2027/01. Section 3, 12000 People attended.",
         "54362315A has a wrong letter, and 123456789012 no label.",
         "The password is incorrect. Reset your password in 30 days. Login failed. User: hello there",
         "password: ****** and password=${DB_PASSWORD}, max_tokens=4096, token: none, user=root",
@@ -127,7 +131,7 @@ def cleaned(text, name="a.csv"):
     return re.sub(r"_\d+\]", "]", pseudonymize(text.encode(), name, Rules()).text)
 
 
-@pytest.mark.parametrize(("name", "sign"), [("a.csv", ";"), ("", "\t"), ("a.md", " | ")])
+@pytest.mark.parametrize(("name", "sign"), [("a.csv", ";"), ("", "\t"), ("a.md", " | "), ("", "    ")])
 def test_a_column_is_judged_as_a_whole(name, sign):
     rows = [
         "Kto;Zmiana;Nr domu;Miejscowość;Konto w systemie;Towar",
@@ -159,3 +163,10 @@ def test_the_staff_list_and_the_wrapped_pdf_show_nobody(outside_data):
     for row in text("staff-list.xlsx").splitlines()[2:]:
         assert re.fullmatch(r"Monter\d{4}", re.sub(r"\[\w+\]|\s", "", row)), row
     assert not re.search(r"\d", re.sub(r"\[\w+\]", "", text("wrapped-values.pdf")))
+
+
+@pytest.mark.parametrize("name", documents("tuning"))
+def test_nothing_personal_is_left_in_a_whole_document(name):
+    outcome = by_signoff(documents("tuning")[name], name)
+    assert outcome.left == []
+    assert len(outcome.lost) < 10

@@ -100,6 +100,7 @@ def test_a_name_is_found_whole(example):
         "Płacę przez Revolut za zakupy na Allegro, a w piątek lecę do Berlina.",
         "Offices: Berlin, Paris, Kassel. We pay Revolut and Allegro in Utrecht.",
         "Silnik Zorbex kupiono przy ul. Piłsudskiego, w Amiens.",
+        "We moved from Flightaware to Dataweave.",
         "Okta is down, and we still pay Twilio.",
         "China trades with Sri Lanka and Saudi Arabia.",
         "Acme GmbH pays in EUR by SEPA transfer.",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from flows.pseudonymize.detect.folding import LETTER, UPPER, any_of
 from flows.pseudonymize.spans import Span
@@ -35,6 +36,8 @@ _POLISH = rf"""
     | (?:{_WORD}[ ])?{_WORD}[ ]{_PL_HOUSE}{_PL_FLAT}{_NEXT}{_PL_TOWN}  # no "ul.", but a postcode
     | [{UPPER}]\w{{2,20}}(?:[sc]k(?:a|iej|iego)|ow(?:a|ej)|n(?:a|ej)|icza)  # no "ul.", but a flat
       [ ]\d{{1,3}}[A-Za-z]?(?:/|[ ]m\.?[ ])\d{{1,3}}{_END}{_PL_REST}
+    | (?:(?<=[ ]na[ ])|(?<=[ ]przy[ ]))[{UPPER}]\w{{2,20}}(?:[sc]kiej|owej|nej|iego)[ ](?!\d{{4}}){_PL_HOUSE}
+      {_PL_FLAT}{_PL_REST}
     | (?<!-)(?![1-9][05]-\d[05]0){_PL_TOWN}  # a postcode, and not the range "10-100 Users"
 """
 
@@ -70,7 +73,8 @@ _LINK = any_of(
 )
 _NAME = rf"(?:{_LINK}[ ]){{0,2}}(?:[dl]')?{_WORD}\.?(?:[ ](?:{_LINK}[ ]){{0,2}}(?:[dl]')?{_WORD}){{0,3}}"
 _EU_HOUSE = (
-    rf"(?:(?i:n[r°ºo]?)\.?[ ]?)?\d{{1,4}}(?:[ ]?[a-hA-H](?![ ][a-z]))?(?:[/-]\d{{1,4}}[A-Za-z]?){{0,2}}{_END}"
+    rf"(?:(?i:n[r°ºo]?)\.?[ ]?)?\d{{1,4}}(?:[ ][A-H][ ]\d\d?|[ ]?[a-hA-H](?![ ][a-z]))?"
+    rf"(?:[/-]\d{{1,4}}[A-Za-z]?){{0,2}}{_END}"
 )
 _EU_FLOOR = r"(?:,?[ ](?:\d\d?\.?[ºª°][ ]?(?:[A-D]\b|(?i:izq|dcha|esq|dto))?|\d\.[ ](?:OG|Stock)))?"
 _EU_POSTCODE = r"(?:[A-Z]{1,2}-)?(?:\d{4}[ ]?[A-Z]{2}(?=[ ])|\d{4}-\d{3}|\d{3}[ ]\d\d|\d{4,6})"
@@ -80,21 +84,23 @@ _EU_TOWN = (
 )
 _STREET_ENDING = any_of(r"""stra(?:ß|ss)e str\. weg platz gasse allee damm ufer chaussee straat laan gracht
     plein
-    kade singel dijk gatan vägen gade vej veien gata katu""")
+    kade singel dijk gatan vägen gade vej veien gata katu (?<=n)tie""")
 _STREET_BEFORE = any_of(r"""Via Viale Piazza Piazzale Corso Vicolo Largo Calle C/ Avenida Avda\. Av\. Plaza
     Paseo
     Carrer Camino Rua Praça Travessa Strada Str\. Bulevardul Calea [Nn]áměstí Rue Avenue вул\.""")
 _FRENCH_STREET = any_of(r"rue avenue av\. boulevard bd\.? place chemin impasse allée quai route cours")
+_NUMBERED = any_of("Section Chapter Page Room Table Item Step Level Figure Line Part Phase Day Week Year")
 _CONTINENTAL = rf"""
     (?: (?:{_WORD}(?<=er)[ ])?[{UPPER}][{LETTER}-]{{2,30}}?(?i:{_STREET_ENDING})[ ]?{_EU_HOUSE}
-      | {_WORD}[ ](?:(?=[A-Z])(?i:{_STREET_ENDING})|Ring|Markt|utca|út|tér|körút|gate|iela|g\.)[ ]{_EU_HOUSE}
+      | (?!The\b){_WORD}[ ]
+        (?:(?=[A-Z])(?i:{_STREET_ENDING})|Ring|Markt|utca|út|tér|körút|gate|iela|g\.)[ ]{_EU_HOUSE}
       | {_STREET_BEFORE}[ ]?(?<![a-z]){_NAME},?[ ]{_EU_HOUSE}
       | \d{{1,4}}(?:[ ]?(?:bis|ter))?,?[ ]
         (?!(?:place|route|cours)[ ](?!d[eu']))(?i:{_FRENCH_STREET})[ ]{_NAME}
     ){_EU_FLOOR}(?:\.?(?:{_NEXT}|[ ]-[ ]){_EU_TOWN}|,[ ]{_BARE_TOWN})?
     # Any street, if a postcode that is no year follows:
     | (?:(?:Am|An[ ]der|Im|In[ ]der|Auf[ ]de[mr]|Zu[mr]|Unter[ ]den|Na)[ ](?:{_WORD}[ ])?)?
-      {_WORD}[ ]{_EU_HOUSE}{_BREAK}(?!(?:19|20)\d\d[ ](?![A-Z]{{2}}[ ])){_EU_TOWN}"""
+      (?!{_NUMBERED}[ ]){_WORD}[ ]{_EU_HOUSE}{_BREAK}(?!(?:19|20)\d\d[ ](?![A-Z]{{2}}[ ])){_EU_TOWN}"""
 
 _LABELLED = rf"""
     (?:(?<=[Aa]dres[ ]to[ ])|(?<=[Aa]dres:[ ])|(?<=[Mm]ieszkam[ ]na[ ]))
@@ -102,11 +108,15 @@ _LABELLED = rf"""
     | (?<=[地住]址[:是为])[一-鿿]{{2,30}}+\d[一-鿿\dA-Z-]{{0,30}}"""
 
 # The second look-behind keeps the end of "example.pl" from being read as a square.
-_ADDRESS = re.compile(
-    rf"(?<![{LETTER}\d])(?<!\w\.(?=pl))(?:{_POLISH}|{_CONTINENTAL}|{_ENGLISH}|{_LABELLED})", re.VERBOSE
-)
+_ADDRESS = rf"(?<![{LETTER}\d])(?<!\w\.(?=pl))(?:{_POLISH}|{_CONTINENTAL}|{_ENGLISH}|{_LABELLED})"
 _NUMBERS = re.compile(r"\d(?:\D{0,120}+\d){0,10000}")
 _AROUND = 120  # characters of an address before its first digit, or after its last
+
+
+@cache
+def _compiled() -> re.Pattern[str]:
+    """On first use, since it takes a twentieth of a second."""
+    return re.compile(_ADDRESS, re.VERBOSE)
 
 
 def find_addresses(text: str) -> Iterator[Span]:
@@ -114,6 +124,6 @@ def find_addresses(text: str) -> Iterator[Span]:
     position = 0
     for numbers in _NUMBERS.finditer(text):
         start = max(position, numbers.start() - _AROUND)
-        for match in _ADDRESS.finditer(text, start, numbers.end() + _AROUND):
+        for match in _compiled().finditer(text, start, numbers.end() + _AROUND):
             position = match.end()
             yield Span(*match.span(), "ADDRESS")

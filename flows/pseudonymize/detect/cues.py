@@ -90,13 +90,13 @@ INSTITUTIONS_PL = words("""rada izba sejm senat sąd urząd komisja unia bank gm
     liga puchar związek klub park rynek strona umowa ustawa spółka zarząd dział skarb fundusz zakład""")
 # Labels, abbreviations and parties to a contract that the dictionaries don't know, or know as names.
 OFFICE_WORDS = words("""iban bic dob ssn eta attn acct qty addr txn loc lon curr lp wn po odp pozdr pzdr rodo
-    krs zus ksef pit cit vat dane data""") | _declined(
+    krs zus ksef pit cit vat dane data steuer""") | _declined(
     "pesel nip regon przewoźnik najemca dzierżawca dostawca odbiorca nabywca sprzedawca wykonawca płatnik"
 )
 # The frequency tables lack these, and have them only with a capital.
 CONTRACTIONS = words("""hes shes thats whats lets ive youre theyre theres aint arent isnt wasnt dont doesnt
     didnt cant wont havent hasnt couldnt wouldnt shouldnt""")
-PARTICLES = words("von van de der den del della di da du la le dos bin ibn al el ben ter zu")
+PARTICLES = words("von van de der den del della di da du la le dos bin ibn al el ben ten ter zu")
 CALENDAR = words("""january february march april may june july august september october november
     december jan feb mar apr jun jul aug sep sept oct nov dec monday tuesday wednesday thursday friday
     saturday sunday mon tue tues wed thu thur thurs fri sat sun christmas easter""")

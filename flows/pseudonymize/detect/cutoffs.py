@@ -29,3 +29,6 @@ CAPITALISED_75_PERCENT = 1.1
 CAPITALISED_77_PERCENT = 1.2
 CAPITALISED_86_PERCENT = 1.8
 CAPITALISED_92_PERCENT = 2.4
+
+# For `name_odds`: the mean logarithm of the odds for a word's runs of letters.
+SPELLED_LIKE_A_THING = -0.35

@@ -30,7 +30,7 @@ _ORDINARY_ENDING = re.compile(
 _PREFIX = re.compile(r"^(?:un|re|on|off|pre|non|sub|multi|auto)(?=.{6})")
 SURNAME_ENDING = re.compile(
     r"..(?:[sc]k(?:i|a|iego|iemu|im|iej)|dzk[ia]|(?:wicz|czyk|czuk)(?:a|owi|iem|em)?|enko|shvili|escu|sson"
-    r"|[oe]va?)$"
+    r"|[oe]v[aá]?|d[oó]ttir)$"
 )
 
 

@@ -19,8 +19,10 @@ _VALUES = {
     "PERSON": re.compile(rf"{_TITLE}({_NAME_WORD}(?:[ ]{_NAME_WORD}){{0,3}})"),
     "LOCATION": re.compile(rf"({PLACE}|-?\d{{1,3}}[.,]\d{{2,15}})"),
     "ADDRESS": re.compile(
+        rf"(?=[^\n.]{{0,80}}[\d,]|\w+{_FIELD_END})"
         rf"((?=[{UPPER}\d])(?:[^\s\0<\"|;&:]|[ ](?![ ])){{0,120}}?[{LETTER}\d])"
-        rf"(?:{_FIELD_END}|(?<=\w{{4}})\.|\.(?!.)|(?=,?[ ](?:[\w.-]{{1,12}}:?[ ])?\0|,?[ ][\w-]{{1,20}}:))"
+        rf"(?:{_FIELD_END}|(?<=\w{{4}})\.|(?<=\d)\.(?=[ ][{UPPER}])|"
+        rf"\.(?!.)|(?=,?[ ](?:[\w.-]{{1,12}}:?[ ])?\0|,?[ ][\w-]{{1,20}}:))"
     ),
 }
 _VALUES[TOWN] = _VALUES["LOCATION"]

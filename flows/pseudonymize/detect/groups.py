@@ -145,6 +145,8 @@ def _continues(row: Row, last: int) -> bool:
         and ends_there
     ):
         return not token.text.isupper()  # "Mei Lin Tan"
+    if len(row.tokens[last].text) == 1 and row.before(last) and row.word(last - 1).given:  # "Brad L Key"
+        return ends_there
     # After a given name, nearly any capitalised word is a surname.
     sure = previous.given and (previous.usually_given or not previous.ordinary) and not token.text.isupper()
     in_a_phrase = row.after(index) and row.is_capitalised(index + 1) and row.word(index + 1).ordinary
@@ -181,6 +183,8 @@ def _continues_in_lower_case(row: Row, last: int) -> bool:
     token, previous = row.tokens[last + 1], row.word(last)
     if row.gap(last + 1) == "-" and row.before(last) and row.is_capitalised(last - 1):  # "Kim Jong-un"
         return len(row.tokens[last].text) < 5 and len(token.text) < 5
+    if row.gap(last + 1) == "-" and row.is_capitalised(last) and row.word(last + 1).unknown:  # "Ala-aho"
+        return True
     if token.lower in _NEVER_A_PART or len(token.text) < 3:
         return False
     leads = (

@@ -29,11 +29,11 @@ _DOCUMENTS = rf"""passports? paszport[a-z]{{0,3}} dow\..?os (?:id|identity|resid
     dokument[a-z]{{0,2}}.tozsamosci driv(?:er.{{0,2}}|ing).licen[cs]e praw[oa].jazdy
     kar(?:t[ayeo]|cie).(?:stalego.|czasowego.)?(?:pobytu|polaka) legitymacj[a-z]
     ksie(?:g[a-z]|dze).wieczyst[a-z]{{1,2}} polis[ayeo] (?:nr|numer).(?:albumu|pracownika|pacjenta)
-    (?:nr|numer).(?:ewidencyjny|kadrowy|nadwozia) uprawnien(?:ia)? pwz vin imei work.permit ekuz ehic
+    (?:nr|numer)\.?.(?:ewid(?:encyjny)?|kadrowy|nadwozia) uprawnien(?:ia)? pwz vin imei work.permit ekuz ehic
     (?:personal)?ausweis(?:nummer)? reisepass(?:nummer)? passeport pasaporte passaporto fuhrerschein
     {_NUMBERED}{_NUMBER} 身份证 护照"""
-_NATIONAL_NUMBERS = rf"""(?:identity|identification|national|resident|personal|vat|tax|ni){_NUMBER} nino nhs
-    utr national.insurance medicare itin codice.fiscale partita.iva
+_NATIONAL_NUMBERS = rf"""(?:identity|identification|national|resident|personal|tax|ni){_NUMBER} nino nhs
+    (?<!faktur..)vat{_NUMBER} utr national.insurance medicare itin codice.fiscale partita.iva
     steuer.?(?:id|nummer|identifikationsnummer) idnr ust.?id(?:nr)? (?:sozial|renten)?versicherungsnummer
     ahv(?:.?nummer)? securite.sociale numero.fiscal nif bsn burgerservicenummer rijksregisternummer
     personnummer fodselsnummer henkilotunnus rodne.cislo aadha?ar cnp egn oib cpf curp ppsn? rnokpp cpr"""
@@ -99,7 +99,8 @@ _HEADER = _vocabulary(
     BIRTHDATE=BIRTH,
     ADDRESS=r"""address(?:es)? addr street post.?code postal.?code zip(?:code)? adres[a-z]{0,2}
         ulica kod.?pocztowy (?:nr|numer).?(?:domu|lokalu|mieszkania|budynku) adresse anschrift strasse plz
-        (?:house|flat|apartment|building).?(?:no|number) hausnummer 地址 住址""",
+        (?:house|flat|apartment|building).?(?:no|number) hausnummer
+        zameldowan[ay] zamieszkal[ay] 地址 住址""",
     PERSON=r"""(?:first|last|middle|given|family|full|maiden|sur|fore|f|l).?names? imie imiona nazwisk[oa]
         (?:vor|nach)name prenom cognome apellidos? next.of.kin
         (?:employee|patient|person|student|contact|card.?holder|father|mother|spouse)(?:.s)?.name
@@ -147,7 +148,7 @@ def label_before(text: str, start: int) -> str:
 @lru_cache(maxsize=4096)
 def _label_ending(words: str) -> str:
     label = _RIGHT_BEFORE.search(words := _spelled(words))
-    if not label or (label.lastgroup == VAGUE and _HARMLESS_BEFORE.search(words)):
+    if not label or _HARMLESS_BEFORE.search(words):
         return ""
     return label.lastgroup or ""
 

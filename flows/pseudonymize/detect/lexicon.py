@@ -59,6 +59,13 @@ def english_cluster(word: str) -> int:
     return int(_english_table("clusters").get(word, 0))
 
 
+def name_odds(word: str) -> float:
+    """Above 0 if a word in lower case is spelled more like a person's name than like a town or a thing."""
+    edged, odds = f"^{word[:40]}$", _english_table("letter_odds")
+    runs = [edged[at : at + size] for size in (3, 4) for at in range(len(edged) - size + 1)]
+    return sum(odds.get(run, 0) for run in runs) / len(runs)
+
+
 @cache
 def _english_table(name: str) -> dict[str, float]:
     table: dict[str, float] = json.loads(_unpacked(name))

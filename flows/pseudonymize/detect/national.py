@@ -95,6 +95,6 @@ def _kind_of(value: str, label: str) -> str:
         return "ID" if any(_is_valid(module, value) for module in _BY_A_VAGUE_LABEL.split()) else ""
     if label not in ("ID", "PLATE", "IBAN") or _DATE_OR_AMOUNT.match(value):
         return ""
-    if label == "IBAN" and sum(map(str.isdigit, value)) < _SORT_CODE_DIGITS:
-        return ""
+    if label == "IBAN" and ("/" in value or sum(map(str.isdigit, value)) < _SORT_CODE_DIGITS):
+        return ""  # "rachunek" is a bill too
     return label if sum(map(str.isalnum, value)) >= _SHORTEST_CODE else ""

@@ -95,7 +95,7 @@ class Row:
 
     def is_addressed(self, index: int) -> bool:
         """Whether it is greeted, or is a line of its own as a signature is."""
-        opens = index == 0 and self.is_capitalised(0) and self.gap(1).strip() in ("", ",", "-")
+        opens = index == 0 and self.is_capitalised(0) and self.gap(1).strip() in ("", ",", "-", "!")
         called = opens and (len(self.tokens) == 1 or self.gap(1) != " ")
         return called or self.before(index, (" ", ", ")) in cues.GREETINGS
 

@@ -8,7 +8,13 @@ from flows.pseudonymize.detect.english import SURNAME_ENDING, capital_odds, is_r
 from flows.pseudonymize.detect.folding import bare
 from flows.pseudonymize.detect.groups import leads_a_surname
 from flows.pseudonymize.detect.labels import header_meaning
-from flows.pseudonymize.detect.lexicon import english_frequency, firms_and_towns, lists, polish_readings
+from flows.pseudonymize.detect.lexicon import (
+    english_frequency,
+    firms_and_towns,
+    lists,
+    name_odds,
+    polish_readings,
+)
 from flows.pseudonymize.detect.row import Row
 from flows.pseudonymize.detect.things import acts, names_a_thing
 from flows.pseudonymize.detect.word import Word
@@ -117,7 +123,7 @@ def _is_full_name(row: Row, first: int, last: int, parts: list[int]) -> bool:
     if not all_ordinary and all(
         w.unknown or w.personal or is_rare(t.lower()) for t, w in zip(texts, words, strict=True)
     ):
-        return not row.follows_a_things_word(first)
+        return not row.follows_a_things_word(first) and any(_may_be_named_so(row, index) for index in parts)
     return row.has_a_persons_neighbour(first, last)
 
 
@@ -171,7 +177,11 @@ def _is_lone_name(row: Row, index: int, expected: bool) -> bool:
         return (
             cued
             or row.is_addressed(index)
-            or (len(token.text) >= shortest and row.stands_alone(index, index))
+            or (
+                len(token.text) >= shortest
+                and row.stands_alone(index, index)
+                and _may_be_named_so(row, index)
+            )
         )
     if not word.personal:
         return _is_rare_use_as_a_name(row, index, cued)
@@ -189,6 +199,12 @@ def _is_lone_name(row: Row, index: int, expected: bool) -> bool:
     if word.given and row.is_addressed(index):  # but a word alone may be a heading: "Stan"
         return word.usually_given or len(row.tokens) > 1 or not (row.polish or row.shouted)
     return _is_ordinary_word_a_name(row, index, cued) or _is_rare_use_as_a_name(row, index, cued)
+
+
+def _may_be_named_so(row: Row, index: int) -> bool:
+    """For a word that no dictionary knows, only its letters and a verb after it can tell."""
+    spelled_so = name_odds(row.tokens[index].lower) > cutoffs.SPELLED_LIKE_A_THING
+    return spelled_so or row.word(index).personal or acts(row, index)
 
 
 def _is_famous(word: str) -> bool:

@@ -56,7 +56,9 @@ class _Lines:
     def wraps(self, index: int) -> bool:
         """Whether this line may go on in the next."""
         line, following = self.texts[index : index + 2]
-        if not line or not following or ("\t" in line and "\t" in following) or _OWN_LINE.match(following):
+        if not line or not following or _OWN_LINE.match(following):
+            return False
+        if any(gap in line and gap in following for gap in ("\t", "    ")):  # rows of a table
             return False
         if following[0].isupper() and _SENTENCE_END.search(line[-6:]):
             return False

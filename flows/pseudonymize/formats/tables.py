@@ -10,7 +10,8 @@ from flows.pseudonymize.spans import Passage
 type Row = dict[int, str]  # its cells that aren't blank, by column
 
 VALUE = re.compile(r"^\W*\d[\d\W]*$|\d{5}|@")
-TYPED_TABLE = re.compile(r"^(?:[^\n\t|]*+[\t|].*+\n?){2,}+", re.MULTILINE)
+SPACES = re.compile(r"(?<=[^\s.!?] ) +(?=\S)")  # between the columns of a table that is set in plain text
+TYPED_TABLE = re.compile(r"^(?:(?=[^\n\t|]*+[\t|]|.*?[^\s.!?]  ++\S).*+\n?){2,}+", re.MULTILINE)
 MAX_LABEL_LENGTH = 60
 MAX_TITLE_ROWS = 10
 NAMING_KEYS = (
@@ -43,7 +44,7 @@ def labelled(rows: Sequence[Row]) -> Iterator[tuple[int, int, str]]:
 
 
 def typed_cells(text: str) -> Iterator[tuple[int, Passage]]:
-    """The labelled cells of tables typed with tabs or pipes, each with its offset in the text."""
+    """The labelled cells of tables typed with tabs, pipes or spaces, each with its offset in the text."""
     count = 0
     for table in TYPED_TABLE.finditer(text):
         rows: list[Row] = []
@@ -51,7 +52,7 @@ def typed_cells(text: str) -> Iterator[tuple[int, Passage]]:
         position = table.start()
         for line in table[0].split("\n"):
             rows.append({})
-            for column, cell in enumerate(line.split("\t" if "\t" in line else "|")):
+            for column, cell in enumerate(_cells(line)):
                 if any(map(str.isalnum, cell)):
                     rows[-1][column] = cell.strip()
                     starts.append(position + len(cell) - len(cell.lstrip()))
@@ -61,6 +62,13 @@ def typed_cells(text: str) -> Iterator[tuple[int, Passage]]:
             for start, (row, column, label) in zip(starts, labelled(rows), strict=True):
                 if (label and not _is_value(rows[row][column])) or field_meaning(label):
                     yield start, Passage(rows[row][column], label)
+
+
+def _cells(line: str) -> list[str]:
+    """With one character left out between each two."""
+    if "\t" in line or "|" in line:
+        return line.split("\t" if "\t" in line else "|")
+    return SPACES.sub(lambda spaces: "\t" + spaces[0][1:], line).split("\t")
 
 
 def _label(row: Row, column: int, keys: list[int], headers: Row) -> str:
