@@ -70,7 +70,7 @@ class Row:
         return len(token.text) == 1 and token.text.isupper() and self.text.startswith(".", token.end)
 
     def opens_sentence(self, index: int) -> bool:
-        return index == 0 or re.search(r"""[.!?:"“„'|*•>\t-]""", self.gap(index)) is not None
+        return index == 0 or re.search(r"""[.!?:"“„'|*•>\t-]|[ ]{4}""", self.gap(index)) is not None
 
     def stands_alone(self, first: int, last: int) -> bool:
         """Whether these words aren't the middle of a heading or of a longer capitalised phrase."""
