@@ -4,20 +4,19 @@ import json
 import re
 import secrets
 import signal
-import sys
 from argparse import ArgumentParser
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import Never
 
 from bot.client import COMMANDS
-from bot.client.remote import Remote, Thread, Upload
+from bot.client.remote import Remote, Thread, Upload, say
 from bot.problems import SetupError
 
 ERROR, REJECTED, OTHERWISE = 1, 2, 3
 EXIT_CODES = {"done": 0, "paid": 0, "queued": 0, "scheduled": 0, "rejected": REJECTED}
 FILE_LIMIT = 20 * 1024 * 1024
+STOPS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)  # Ctrl-C, CI or `timeout`, and a closed terminal
 
 HOW = (
     "It calls SIGNOFF_URL with SIGNOFF_TOKEN. After waiting, it exits 0 for done, paid, queued or scheduled, "
@@ -46,20 +45,29 @@ def main(command: str, arguments: Sequence[str]) -> int:
         options = vars(parser_of(command).parse_intermixed_args(arguments))
     except SystemExit:  # with 2, which would pass for a rejection, or after its help with 0
         return 0 if [*arguments] == ["--help"] else ERROR
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # which is how CI stops a job
+    for stop in STOPS:
+        if signal.getsignal(stop) != signal.SIG_IGN:  # as under nohup
+            signal.signal(stop, _stop)
     try:
         return ask(**options) if command == "ask" else start(**options)
     except KeyboardInterrupt:
-        print("signoff: stopped before there was an answer", file=sys.stderr)
+        say("stopped before there was an answer")
     except (SetupError, OSError) as error:
-        print(f"signoff: {error}", file=sys.stderr)
+        say(str(error))
     return ERROR
+
+
+def _stop(*_signal: object) -> Never:
+    """Signals often come in pairs, and the second must not cut the withdrawal short."""
+    for stop in STOPS:
+        signal.signal(stop, lambda *_signal: None)
+    raise KeyboardInterrupt
 
 
 def start(flow: str, pairs: Sequence[str], file: Path | None, key: str | None, wait: bool) -> int:
     remote, upload = Remote(), Upload(file.name, _read(file)) if file else None
     thread = remote.start(flow, as_json(pairs), upload, _key(key))
-    thread = _wait(remote, thread) if wait else thread
+    thread = _wait(remote, thread, withdraws=False) if wait else thread
     print(json.dumps(thread))
     return EXIT_CODES.get(thread["ending"] or "", OTHERWISE) if wait else 0
 
@@ -67,30 +75,42 @@ def start(flow: str, pairs: Sequence[str], file: Path | None, key: str | None, w
 def ask(question: str, key: str | None) -> int:
     remote = Remote()
     thread = remote.start("ask", json.dumps({"question": question}), None, _key(key))
-    try:
-        thread = _wait(remote, thread)
-    except KeyboardInterrupt:
-        if key is None:  # then nobody can come back for the answer
-            with suppress(SetupError):
-                remote.cancel(thread)
-        raise
+    thread = _wait(remote, thread, withdraws=key is None)  # with no key, nobody can come back for the answer
     print(json.dumps(thread))
     if (thread["ending"], thread["result"]) == ("done", "approved") and thread["decided_by"]:
         return 0
     return REJECTED if thread["ending"] == "rejected" else OTHERWISE
 
 
-def _wait(remote: Remote, thread: Thread) -> Thread:
-    if thread["state"] != "ended" and sys.stderr.isatty():
-        print(f"Waiting for {thread['id']}.", file=sys.stderr)
-    return remote.until_ended(thread)
+def _wait(remote: Remote, thread: Thread, *, withdraws: bool) -> Thread:
+    if thread["state"] == "ended":
+        say(f"{thread['id']} has the same key and has already ended. Nobody is asked again")
+        return thread
+    try:
+        say(f"waiting for {thread['id']}")
+        return remote.until_ended(thread)
+    except KeyboardInterrupt:
+        say(_withdraw(remote, thread) if withdraws else f"{thread['id']} stays open")
+        raise
+
+
+def _withdraw(remote: Remote, thread: Thread) -> str:
+    try:
+        remote.cancel(thread)
+    except SetupError as error:
+        return f"couldn't withdraw {thread['id']}: {error}"
+    return f"{thread['id']} is withdrawn"
 
 
 def _key(given: str | None) -> str:
-    """An empty one is an unset variable, and a new key in its place would start a second thread."""
-    if given is not None and not re.fullmatch(r"[!-~]([ -~]{0,253}[!-~])?", given):
+    """With an unset variable, "deploy-$ID" is the same for each job, and one approval would pass them all."""
+    if given is None:
+        return secrets.token_urlsafe(18)
+    if not given or given != given.strip(" -_.:/#@"):
+        raise SetupError(f"--key: {given[:40]!r} looks cut short. Is a variable in it unset?")
+    if not re.fullmatch(r"[ -~]{1,255}", given):
         raise SetupError("--key: must be 1 to 255 ASCII characters")
-    return given or secrets.token_urlsafe(18)
+    return given
 
 
 def _read(file: Path) -> bytes:

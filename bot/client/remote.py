@@ -23,6 +23,7 @@ FIRST_CONTACT_S = 20  # until the bot has been reached at all, since SIGNOFF_URL
 OUTAGE_S = 30 * 60
 PAUSE_S = (0.1, 2.0)  # between two tries: the first, and the longest
 LATER = (408, 429, 502, 503, 504)
+GIVEN_AS = {"Idempotency-Key": "--key", "Authorization": "SIGNOFF_TOKEN"}  # the headers that errors name
 
 
 class Thread(TypedDict):
@@ -43,6 +44,11 @@ class _NoRedirects(HTTPRedirectHandler):
 
     def redirect_request(self, *_details: object) -> None:
         return None
+
+
+def say(words: str) -> None:
+    with suppress(OSError):  # the terminal may be gone
+        print(f"signoff: {words}", file=sys.stderr)
 
 
 def _address() -> tuple[str, bool]:
@@ -111,7 +117,8 @@ class Remote:
                     self.patience_s = OUTAGE_S
             if failing_since is None:
                 failing_since = time.monotonic()
-                print(f"signoff: {cause}. Trying again.", file=sys.stderr)
+                if self.patience_s:
+                    say(f"{cause}. Trying again.")
             if time.monotonic() - failing_since >= self.patience_s:
                 raise SetupError(cause)
             time.sleep(max(pause_s, asked_s))
@@ -142,7 +149,8 @@ def _thread(reply: bytes) -> Thread:
 
 def _said(error: HTTPError) -> str:
     with error, suppress(ValueError, TypeError, KeyError, OSError, HTTPException):
-        return str(json.loads(error.read())["error"]).removesuffix(".")
+        field, colon, rest = str(json.loads(error.read())["error"]).removesuffix(".").partition(":")
+        return GIVEN_AS.get(field, field) + colon + rest
     return f"SIGNOFF_URL answered HTTP {error.code}"
 
 

@@ -27,7 +27,7 @@ APPROVED = {"id": "ask-1", "state": "ended", "ending": "done", "result": "approv
 
 async def asks(ci, question, *options):
     process = await ci.runs("ask", question, *options)
-    await ci.office.bob.gets(question)
+    assert b"waiting for ask-" in await process.stderr.readline()
     await ci.office.settled()
     return process
 
@@ -53,16 +53,23 @@ async def test_ask_exits_0_only_for_an_approval_and_rides_out_a_restart(closed_o
 async def test_a_stopped_ask_withdraws_its_card_unless_a_key_can_bring_it_back(closed_office):
     office = await open_with_api(closed_office)
     ci = await program(office, "ci", "ask")
-    for process in (await asks(ci, "Keyed?", "--key", "build 7"), await asks(ci, "Once?")):
-        process.send_signal(signal.SIGTERM)
-        assert (await finished(process))[0] == 1
+    for process, stops, said in [
+        (await asks(ci, "Keyed?", "--key", "build 7"), [signal.SIGTERM], "ask-1 stays open"),
+        (await asks(ci, "Once?"), [signal.SIGHUP, signal.SIGTERM], "ask-2 is withdrawn"),
+    ]:
+        for stop in stops:
+            process.send_signal(stop)
+        status, why = await finished(process)
+        assert status == 1 and said in why
     await office.settled()
 
     assert office.bob.cards() == [office.bob.card("ask-1")]
     await office.bob.approves("ask-1")
-    assert await finished(await ci.runs("ask", "Keyed?", "--key", "build 7")) == (0, APPROVED)
+    again = await ci.runs("ask", "Keyed?", "--key", "build 7")
+    assert b"Nobody is asked again" in await again.stderr.readline()
+    assert await finished(again) == (0, APPROVED)
     status, why = await finished(await ci.runs("ask", "Another?", "--key", "build 7"))
-    assert status == 1 and "Idempotency-Key" in why
+    assert status == 1 and "--key: It was used for another request" in why
 
 
 async def test_start_sends_fields_and_files_and_a_lost_reply_makes_no_second_thread(closed_office):
@@ -143,6 +150,8 @@ async def test_no_mistake_and_no_strange_answer_passes_for_a_decision(monkeypatc
             "ask a --help",
             "ask -h",
             "ask a --key=",
+            "ask a --key=deploy-",
+            "start f --key=/7",
             "start",
             "start f x",
         ]:
