@@ -11,12 +11,12 @@ from bot.api.calls import Desk, Endpoints, Failure, Route, Submission, header, o
 from bot.engine.core import Request, Tx
 from bot.engine.requesters import NOBODY
 from bot.engine.values import visible
-from bot.payments import callbacks, flow
+from bot.payments import callbacks, categories, flow
 from bot.payments.completing import completed, today
 from bot.payments.invoice_requests import request_from_invoice
 from bot.payments.setup import rail_for
 from flows.payment.payment import LABELS, SUMS
-from flows.payment.reading.fields import BadField
+from flows.payment.reading.fields import BadField, blaming
 from flows.payment.reading.request import from_fields
 from flows.text import _
 
@@ -27,7 +27,10 @@ UNCHECKED = _("A program sent it, and no person has checked it yet")
 async def read(desk: Desk, sent: Submission) -> Request:
     """A doubt forces an approval, so each request has one."""
     typed = only_text(sent.fields, [*LABELS])
-    typed |= {name: _number(name, typed[name]) for name in SUMS if name in typed}
+    typed |= {name: _number(name, typed[name]) for name in SUMS if typed.get(name)}
+    if "currency" in typed and not typed["currency"].strip():
+        raise Failure(422, "It is empty. Use a code such as EUR or PLN.", "input.currency")
+    owner_id = sent.token.owner_id or NOBODY
 
     def prepare(tx: Tx) -> Request:
         payment = completed(tx, from_fields(typed, tx.settings.default_currency, today(tx)))
@@ -35,8 +38,11 @@ async def read(desk: Desk, sent: Submission) -> Request:
         return flow.request_for(tx.vault, {0: fitted}, doubts={0: [UNCHECKED]})
 
     try:
+        if category := typed.get("category", "").strip().removeprefix("#").lower():
+            typed["category"] = category
+            with blaming("category"):
+                await desk.read(lambda tx: categories.require(tx, owner_id, category))
         if sent.file:
-            owner_id = sent.token.owner_id or NOBODY
             return await request_from_invoice(desk.engine, *sent.file, typed, owner_id, [UNCHECKED])
         return await desk.read(prepare)
     except BadField as refusal:

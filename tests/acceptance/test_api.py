@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+from datetime import UTC, datetime, timedelta
 
 import aiohttp
 from openapi_pydantic.v3.v3_1 import OpenAPI
@@ -168,6 +169,23 @@ async def test_a_programs_payment_always_needs_approval(closed_office):
         "result"
     ]
     assert office.anna.endings("pay-2") == ["paid"]
+
+
+async def test_a_program_names_a_category_in_any_case_and_leaves_fields_empty(closed_office):
+    toml = '[groups]\nboard = [24]\n[payment.categories.travel]\nsteps = [{ group = "board" }]'
+    office = await open_with_api(closed_office, toml)
+    erp = await program(office, "erp", "pay", office.anna)
+
+    for field, value in [("category", "trips"), ("currency", ""), ("amount", "")]:
+        assert (await erp.starts("pay", **PAYMENT | {field: value})).problem == (422, f"input.{field}")
+    await erp.starts("pay", **PAYMENT, category="Travel", net="", vat="")
+    assert "Category: travel" in office.cfo.card().text and not office.bob.cards()
+
+    due = datetime.fromtimestamp(office.clock(), UTC).date() + timedelta(days=30)
+    invoice = ("17.xml", ubl().replace(b"2027-02-01", str(due).encode()))
+    for given, is_kept in [(None, True), ("", False)]:
+        thread = (await erp.starts("pay", file=invoice, due=given)).body["id"]
+        assert (f"Due: {due}" in office.bob.card(thread).text) == is_kept
 
 
 async def test_an_accounting_system_sends_an_invoice(closed_office):
