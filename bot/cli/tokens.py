@@ -35,7 +35,9 @@ def _transact[T](settings: Settings, work: Callable[[Tx], T], *, creating: bool 
 
 def create(
     name: Name,
-    flows: Annotated[str, typer.Option("--flows", metavar="FLOWS", help="Those it may start: pay,ask.")],
+    flows: Annotated[
+        list[str], typer.Option("--flows", metavar="FLOWS", help="Those it may start: pay,ask.")
+    ],
     owner: Annotated[
         int | None,
         typer.Option("--owner", metavar="USER_ID", min=1, max=2**53, help="Who counts as the requester."),
@@ -45,7 +47,7 @@ def create(
     from bot.engine import tokens
     from bot.settings import Settings
 
-    settings, names = Settings.load(), flows.replace(",", " ").split()
+    settings, names = Settings.load(), " ".join(flows).replace(",", " ").split()
     print(_transact(settings, lambda tx: tokens.create(tx, name, names, owner), creating=True))
     if not settings.api_port:
         print("The API is off. Set API_PORT, and restart the bot.", file=sys.stderr)

@@ -32,7 +32,9 @@ graph.add_edge(START, "size")
 
 async def test_tokens_are_made_listed_and_revoked_while_the_bot_runs(closed_office):
     office = await open_with_api(closed_office)
-    token = await succeeds(office, "token", "create", "erp", "--flows", "pay,ask", "--owner", 11)
+    token = await succeeds(
+        office, "token", "create", "erp", "--flows", "pay,", "--flows", "ask", "--owner", 11
+    )
     erp = Program(office, token.removesuffix("\n"))
     await office.waits("1s")
     assert office.ola.got("new token erp", "pay, ask", "11") and office.anna.got("new token erp")
