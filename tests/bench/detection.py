@@ -140,15 +140,21 @@ def kilobytes(rows):
 
 
 def growth():
-    """Seconds for 1 MB and for 10 MB of each shape of input."""
+    """Seconds for 100 KB and for 1 MB of each shape of input."""
     find = plain()
     prose = "\n".join(row["text"] for name in ("en_names", "pl_names") for row in read(SAMPLES[name]))
     find(prose, "")
     shapes = {"prose": prose, "one line": prose.replace("\n", " "), "digits": "1234567890", "@": "@"}
-    shapes |= {"spaced digits": "12 345 6 ", "a@a.": "a@a.", "one word": "a"}
+    shapes |= {
+        "spaced digits": "12 345 6 ",
+        "a@a.": "a@a.",
+        "one word": "a",
+        "wrapped": "a-\n1\n",
+        "escapes": "%20a+",
+    }
     rows = []
     for name, unit in shapes.items():
-        copies = round(1_000_000 / len(unit.encode()))
+        copies = round(100_000 / len(unit.encode()))
         times = [cpu_seconds(find, unit * count, "") for count in (copies, 10 * copies)]
         rows.append([name, *(f"{seconds:.2f}" for seconds in times), f"{times[1] / times[0]:.1f}"])
     return rows, peak_mb()
@@ -255,7 +261,7 @@ def main():
         ],
     )
     rows, memory = in_a_new_process(growth)
-    print_table(["Plain install", "1 MB, s", "10 MB, s", "Ratio"], rows)
+    print_table(["Plain install", "100 KB, s", "1 MB, s", "Ratio"], rows)
     print(f"Peak memory on these inputs: {memory:.0f} MB")
     print(f"A table of 200,000 cells: {in_a_new_process(table_seconds):.1f} s")
 

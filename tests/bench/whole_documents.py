@@ -58,7 +58,10 @@ def judge(marked, name, result):
     left = [
         value
         for value in values
-        if any(word in words(value) or (len(word) > 2 and word in value.lower()) for word in extra)
+        if any(
+            word in words(value) or (len(word) > 2 and word.isalpha() and word in value.lower())
+            for word in extra
+        )
     ]
     return Outcome(len(values), left, harmless.total(), list((harmless - shown).elements()))
 

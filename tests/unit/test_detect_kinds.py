@@ -165,8 +165,11 @@ def test_the_staff_list_and_the_wrapped_pdf_show_nobody(outside_data):
     assert not re.search(r"\d", re.sub(r"\[\w+\]", "", text("wrapped-values.pdf")))
 
 
-@pytest.mark.parametrize("name", documents("tuning"))
+DOCUMENTS = documents("tuning") | documents("held_out")
+
+
+@pytest.mark.parametrize("name", DOCUMENTS)
 def test_nothing_personal_is_left_in_a_whole_document(name):
-    outcome = by_signoff(documents("tuning")[name], name)
+    outcome = by_signoff(DOCUMENTS[name], name)
     assert outcome.left == []
     assert len(outcome.lost) < 10

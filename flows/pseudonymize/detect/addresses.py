@@ -55,7 +55,10 @@ _STATE = any_of("""A[AEKLPRSZ] C[AOT] D[CE] F[LM] G[AU] HI I[ADLN] K[SY] LA M[AD
     P[ARW] RI S[CD] T[NX] UT V[AIT] W[AIVY]""")
 _ZIP = rf"\d{{5}}(?:-\d{{4}})?{_END}"
 _POSTCODE = rf"[A-PR-UWYZ][A-HK-Y]?\d[A-Z\d]?[ ]?\d[ABD-HJLNP-UW-Z]{{2}}{_END}"
-_TOWN_AND_CODE = rf"(?:{_NEXT}{_TOWN}){{0,3}}?{_NEXT}(?:{_POSTCODE}|{_ZIP})|,[ ]{_TOWN},?[ ]{_STATE}\b"
+_EIRCODE = rf"(?:\d\d?,?[ ])?[AC-FHKNPRTV-Y]\d[\dW][ ][\dAC-FHKNPRTV-Y]{{4}}{_END}"  # after Dublin's district
+_TOWN_AND_CODE = (
+    rf"(?:{_NEXT}{_TOWN}){{0,3}}?{_NEXT}(?:{_POSTCODE}|{_ZIP}|{_EIRCODE})|,[ ]{_TOWN},?[ ]{_STATE}\b"
+)
 _ENGLISH = rf"""
     (?:{_UNIT}{_NEXT})?
     (?: {_HOUSE}(?:{_COMPASS}\.?[ ])?(?:(?:{_WORD}\.?|\d{{1,3}}(?i:st|nd|rd|th))[ ]+){{1,4}}

@@ -15,6 +15,7 @@ _NAME = re.compile(rf"[{UPPER}][{LETTER}'.-]{{1,30}}(?:,? [{LETTER}'.-]{{1,30}})
 _LOGIN = re.compile(r"[\w.-]{3,32}")
 _CODE = re.compile(r"(?=.*\d)[\w ()+./-]{5,40}")
 _PLACE = re.compile(rf"[{LETTER}][{LETTER} .,'()/\d-]{{1,60}}")
+_POSTCODE = re.compile(r"\d\d-\d{3}|\d{4} ?[A-Z]{2}")  # Polish and Dutch, which no other number resembles
 _SHAPES = {"PERSON": _NAME, "USERNAME": _LOGIN, "ADDRESS": _PLACE}
 _SHAPES |= dict.fromkeys(["PESEL", "NIP", "ID", "IBAN", "CARD", "SSN", "PHONE", "PLATE"], _CODE)
 _FEWEST = 2  # cells that must agree
@@ -36,10 +37,15 @@ def completed(texts: Sequence[str], labels: Sequence[str], found: Sequence[list[
     )
     kinds: dict[int, str] = {}
     for label, cells in columns.items():
-        if (meaning := header_meaning(label)) == TOWN:
+        meaning = header_meaning(label)
+        if meaning == MAYBE_PERSON and label.lower() not in ("name", "names"):
+            kinds |= {index: "USERNAME" for index in cells if not found[index] and _is_a_login(texts[index])}
+        if meaning == TOWN:
             kinds |= {
                 index: "LOCATION" for index in cells if of_people and _PLACE.fullmatch(texts[index].strip())
             }
+        elif not meaning and of_people and all(_POSTCODE.fullmatch(texts[index]) for index in cells):
+            kinds |= dict.fromkeys(cells, "ADDRESS")
         elif meaning in ("", MAYBE_PERSON) and len(cells) > _FEWEST:
             kind = _prevailing([(texts[index].strip(), found[index]) for index in cells])
             kinds |= {
@@ -82,6 +88,13 @@ def _may_be_a_name(text: str) -> bool:
     """Not a row such as "Total" or "Acme GmbH"."""
     words = WORD.findall(text)
     return not header_meaning(text) and words[-1][0].isupper() and words[-1].lower() not in cues.LEGAL_FORMS
+
+
+def _is_a_login(text: str) -> bool:
+    """Under a header such as "author", one word in lower case that no dictionary knows."""
+    if not re.fullmatch(r"[a-z]{4,30}\d{0,4}", text):
+        return False
+    return all(look_up(text.rstrip("0123456789"), polish).unknown for polish in (True, False))
 
 
 def _whole(text: str, kind: str) -> Span:

@@ -68,7 +68,7 @@ BIRTH = r"""born birth.?(?:date|day)? dob d\.o\.b ur urodz[a-z]* urodzin[a-z]* b
 
 _BEFORE = _vocabulary(**_NUMBERS | {"PHONE": f"{_NUMBERS['PHONE']} {_CALLING}"})
 _FILLER = any_of(r"""no nr number numer[a-z]{0,2} nummer numero id is was to o seri[ai] i series code card
-    of.the.[a-z]+ osobist[a-z]{1,3} pojazdu""")
+    of.the.[a-z]+ [a-z]{2,12}(?=.(?:nr|no|number)) osobist[a-z]{1,3} pojazdu""")
 _RIGHT_BEFORE = re.compile(
     _vocabulary(
         ID=_NUMBERS["ID"],

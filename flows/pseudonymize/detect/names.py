@@ -65,6 +65,15 @@ def _is_no_abbreviation(letters: str) -> bool:
     return not known and english_frequency(letters) < cutoffs.TOP_8_000
 
 
+def _with_initials(row: Row, first: int) -> int:
+    """The first of the initials that stand before a surname without full stops, as in "Mr D R Okafor"."""
+    start = first
+    while row.before(start) and first - start < 3 and re.fullmatch("[A-Z]", row.tokens[start - 1].text):
+        start -= 1
+    sure = start < first - 1 or (start < first and row.is_announced(start))
+    return start if sure and not row.shouted and not row.word(first).usually_given else first
+
+
 def _is_a_place(row: Row, first: int, last: int) -> bool:
     words = bare(row.text[row.tokens[first].start : row.tokens[last].end])
     return words in lists().places or (
@@ -82,7 +91,7 @@ def _names(row: Row, expected: bool) -> Iterator[tuple[int, int]]:
             elif is_name(row, first, last, expected or row.follows_a_persons_label(first)):
                 done, end = last, row.tokens[last].end + row.is_initial(last)
                 tail = _AFTER_A_NAME.match(row.text, end)
-                yield row.tokens[first].start, tail.end() if tail else end
+                yield row.tokens[_with_initials(row, first)].start, tail.end() if tail else end
     if _CHINESE.search(row.text):
         yield from (match.span(match.lastindex or 0) for match in _CHINESE_NAME.finditer(row.text))
 
