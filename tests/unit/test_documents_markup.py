@@ -156,6 +156,11 @@ def test_an_email_with_endless_headers_is_refused(source):
         cleaned(source, "a.eml")
 
 
+def test_a_padded_soft_line_break_cuts_no_name():
+    source = "Content-Transfer-Encoding: quoted-printable\n\nPisze Anna Wi=C5=9Bn=  \niewska.\n"
+    assert cleaned(source, "a.eml").text.endswith("Pisze [PERSON_1].\n")
+
+
 def test_a_damaged_mapping_is_refused():
     result = cleaned("<imie>Zaj&#261;c</imie>", "a.xml")
     with pytest.raises(Refusal, match="damaged"):

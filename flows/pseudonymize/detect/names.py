@@ -12,6 +12,7 @@ from flows.pseudonymize.detect.labels import MAYBE_PERSON, NOBODY, TOWN, header_
 from flows.pseudonymize.detect.lexicon import english_frequency, firms_and_towns, lists
 from flows.pseudonymize.detect.row import Row
 from flows.pseudonymize.detect.stretches import Stretch
+from flows.pseudonymize.detect.things import names_a_thing
 from flows.pseudonymize.detect.verdicts import is_name
 from flows.pseudonymize.detect.words import look_up
 from flows.pseudonymize.spans import Span
@@ -74,6 +75,16 @@ def _with_initials(row: Row, first: int) -> int:
     return start if sure and not row.shouted and not row.word(first).usually_given else first
 
 
+def _is_one_thing(row: Row, first: int, last: int) -> bool:
+    """A thing's name with a hyphen in it, whose second half is then no person's either."""
+    return (
+        last == first + 1
+        and row.gap(last) == "-"
+        and not row.is_announced(first)
+        and names_a_thing(row, first, last)
+    )
+
+
 def _is_a_place(row: Row, first: int, last: int) -> bool:
     words = bare(row.text[row.tokens[first].start : row.tokens[last].end])
     return words in lists().places or (
@@ -86,7 +97,7 @@ def _names(row: Row, expected: bool) -> Iterator[tuple[int, int]]:
     for first in candidates(row):
         if first > done and can_open(row, first):
             last = last_part(row, first)
-            if last > first and _is_a_place(row, first, last):
+            if last > first and (_is_a_place(row, first, last) or _is_one_thing(row, first, last)):
                 done = last  # "Sri Lanka"
             elif is_name(row, first, last, expected or row.follows_a_persons_label(first)):
                 done, end = last, row.tokens[last].end + row.is_initial(last)
@@ -101,6 +112,6 @@ def _logins(row: Row) -> Iterator[Span]:
         given, surname = look_up(match[1], row.polish), look_up(match[2], row.polish)
         if given.given and surname.surname and not (given.ordinary or surname.ordinary):
             yield Span(*match.span(), "USERNAME")
-    for match in _HANDLE.finditer(row.text):
+    for match in _HANDLE.finditer(row.text) if "@" in row.text else ():
         if (word := look_up(match[1].lower(), row.polish)).given or not (word.ordinary or word.thing):
             yield Span(*match.span(1), "USERNAME")

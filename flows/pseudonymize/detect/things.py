@@ -26,7 +26,7 @@ def names_a_thing(row: Row, first: int, last: int) -> bool:
     return first == last and _in_english(row, first)
 
 
-def _is_well_known(row: Row, index: int) -> bool:
+def is_well_known(row: Row, index: int) -> bool:
     """As a name: the lists have it, or its ending tells."""
     lower = row.tokens[index].lower
     forms = {bare(lower), *map(bare, polish_readings(lower).surnames)}
@@ -52,15 +52,22 @@ def acts(row: Row, index: int) -> bool:
 def _in_polish(row: Row, first: int, last: int) -> bool:
     before = row.before(first, (" ", ". "))
     if before in cues.BEFORE_A_PLACE_PL and not row.shouted:
-        return len(before) > 2 or before[0] != "w" or not _is_well_known(row, first)  # "w Annie" is rare
+        return len(before) > 2 or before[0] != "w" or not is_well_known(row, first)  # "w Annie" is rare
     if (
         row.follows_a_things_word(first)
         and first == last
         and not row.tokens[first].lower.endswith(("a", "ego", "ej"))
     ):
         return not row.word(first).usually_given
-    if any(_is_well_known(row, index) for index in range(first, last + 1)):
+    if any(is_well_known(row, index) for index in range(first, last + 1)):
         return False
+    if (
+        row.gap(first).endswith("(")
+        and row.word(first).unknown
+        and row.after(last)
+        and row.word(last + 1).unknown
+    ):
+        return True  # a species, in Latin
     if row.gap(first).endswith(_OPENING_QUOTES) and row.gap(last + 1).startswith(_CLOSING_QUOTES):
         return not row.word(first).given
     # "silnik Rotax" is an engine, but "samochód Rotaxa" is somebody's car.

@@ -16,7 +16,7 @@ from flows.pseudonymize.detect.lexicon import (
     polish_readings,
 )
 from flows.pseudonymize.detect.row import Row
-from flows.pseudonymize.detect.things import acts, names_a_thing
+from flows.pseudonymize.detect.things import acts, is_well_known, names_a_thing
 from flows.pseudonymize.detect.word import Word
 from flows.pseudonymize.detect.words import is_name_in_lower_case
 
@@ -251,6 +251,8 @@ def _is_ordinary_word_a_name(row: Row, index: int, cued: bool) -> bool:
         return word.usually_given and cued
     if row.polish and word.given and row.gap(index) == " " and row.stands_alone(index, index):
         return True  # "z Mają", but not "3 Maja"
+    if row.polish and word.village and not (word.given or is_well_known(row, index)):
+        return cued  # nearly any noun is some hamlet, and somebody's rare surname
     return cued or (
         not word.thing
         and (word.given or word.usually_surname or row.polish)

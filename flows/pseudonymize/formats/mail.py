@@ -45,7 +45,8 @@ class Mail(Document):
         if _ENDLESS_HEADER.search(data):
             raise damaged()
         try:
-            self._message = message_from_bytes(data)
+            # Spaces after a soft line break are padding, which the library takes for text.
+            self._message = message_from_bytes(re.sub(rb"=[ \t]+(?=\r?\n)", b"=", data))
             for part in list(self._message.walk()):
                 self._read(part)
         except MessageError, RecursionError:
@@ -55,10 +56,17 @@ class Mail(Document):
         if len(part) > _MOST_HEADERS:
             raise damaged()
         part.preamble = part.epilogue = None  # no mail program shows them
+        kept = [(name, value) for name, value in part.items() if not _LEFT_OUT.fullmatch(name)]
+        # The others come first, so that tokens are numbered from the top. The body changes its own.
+        headers = [
+            (name, self._pieces(name, _decoded(value))) for name, value in kept if not _is_the_bodys(name)
+        ]
         if not part.is_multipart() and part.get_payload(decode=True):
             self._read_body(part)
-        headers = [(name, _decoded(value)) for name, value in part.items() if not _LEFT_OUT.fullmatch(name)]
-        self._headers.append((part, [(name, self._pieces(name, value)) for name, value in headers]))
+        headers += [
+            (name, self._pieces(name, _decoded(value))) for name, value in part.items() if _is_the_bodys(name)
+        ]
+        self._headers.append((part, headers))
 
     def _read_body(self, part: Message) -> None:
         data, subtype = part.get_payload(decode=True), part.get_content_subtype()
@@ -78,7 +86,7 @@ class Mail(Document):
         for note in body.notes:
             self.note(note)
         is_attached = part.get_content_disposition() == "attachment"
-        for name in {name for name in part if name.lower().startswith("content-")}:  # they name the file
+        for name in set(filter(_is_the_bodys, part)):  # they name the file
             del part[name]
         part["Content-Type"] = f"text/{subtype}; charset=utf-8"
         part["Content-Transfer-Encoding"] = "8bit"
@@ -118,6 +126,10 @@ class Mail(Document):
 
     def write(self, edits: Edits, dropped: Set[str]) -> bytes:
         return self.preview(edits, dropped).encode(errors="replace")
+
+
+def _is_the_bodys(header: str) -> bool:
+    return header.lower().startswith("content-")
 
 
 def _decoded(value: object) -> str:
