@@ -123,9 +123,20 @@ def restore(data: bytes, name: str, mapping: Mapping[str, str]) -> bytes:
     """The file with originals in place of tokens. It needn't be a file that `replace` made."""
     if patch := mapping.get(_patch_key(data)):
         return patched(data, patch)
-    document = open_document(data, name, clean=False, code_page=mapping.get(_code_page_key(data), ""))
-    edits = tokens.restorations((passage.text for passage in document.passages), mapping)
-    return document.write(edits, set())
+    code_page = mapping.get(_code_page_key(data), "")
+    document = open_document(data, name, clean=False, code_page=code_page)
+    data = _restored(document, mapping)
+    if document.respells:  # tokens outside its text, such as in a tag's name
+        data = _restored(
+            open_document(data, name, clean=False, code_page=code_page, marked_up=False), mapping
+        )
+    return data
+
+
+def _restored(document: Document, mapping: Mapping[str, str]) -> bytes:
+    return document.write(
+        tokens.restorations((passage.text for passage in document.passages), mapping), set()
+    )
 
 
 def _code_page_key(result: bytes) -> str:

@@ -65,10 +65,19 @@ def test_what_is_restored_into_an_edited_file_is_escaped_for_it():
     mapping = {"[OTHER_1]": 'Smith & "Sons" <ltd>'}
     root = etree.fromstring(restore(b'<a b="[OTHER_1]">[OTHER_1]</a>', "a.xml", mapping))
     assert root.text == root.get("b") == mapping["[OTHER_1]"]
-    assert (
-        restore(b"BEGIN:VCARD\nNOTE:[A_1]\n", "a.vcf", {"[A_1]": "a;b\nc"})
-        == b"BEGIN:VCARD\nNOTE:a\\;b\\nc\n"
-    )
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.xml", '<{0} a="{0}">{0}</{0}>'),
+        ("a.vcf", "BEGIN:VCARD\nNOTE:{0}\n x\nPHOTO:AAAA\n"),
+        ("a.txt", "Message-ID: <1>\nDKIM-Signature: x\n\n{0}=\n"),
+    ],
+)
+def test_results_from_when_these_were_plain_text_restore_exactly(name, source):
+    restored = restore(source.format("[PERSON_1]").encode(), name, {"[PERSON_1]": "O'Neil, Ann"})
+    assert restored.decode() == source.format("O'Neil, Ann")
 
 
 def test_entities_that_a_file_defines_are_read_and_never_expanded():
@@ -156,9 +165,10 @@ def test_an_email_with_endless_headers_is_refused(source):
         cleaned(source, "a.eml")
 
 
-def test_a_padded_soft_line_break_cuts_no_name():
+@pytest.mark.parametrize("line_end", ["\n", "\r"])
+def test_a_padded_soft_line_break_cuts_no_name(line_end):
     source = "Content-Transfer-Encoding: quoted-printable\n\nPisze Anna Wi=C5=9Bn=  \niewska.\n"
-    assert cleaned(source, "a.eml").text.endswith("Pisze [PERSON_1].\n")
+    assert cleaned(source.replace("\n", line_end), "a.eml").text.endswith("Pisze [PERSON_1].\n")
 
 
 def test_a_damaged_mapping_is_refused():

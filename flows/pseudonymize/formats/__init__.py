@@ -51,8 +51,8 @@ def open_document(
         raise Refusal(_("I can't clean a picture or a scan. Turn it into text first, with an OCR program."))
     if clean and (suffix in ENCODED_SUFFIXES or data.startswith(b"{\\rtf")):
         raise unsupported()
-    if suffix == ".eml" and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return _mail(data.removeprefix(codecs.BOM_UTF8), clean)  # each of its parts has its own encoding
+    if clean and suffix == ".eml" and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return _mail(data.removeprefix(codecs.BOM_UTF8))  # each of its parts has its own encoding
     text, encoding = (data.decode(code_page), code_page) if code_page in CODE_PAGES else decode(data)
     if encoding in CODE_PAGES and text.isascii() and not code_page:  # a form feed is no sign of one
         encoding = "utf_8"
@@ -60,9 +60,10 @@ def open_document(
         encoding = "utf_16_be"
     beginning = _BEGINNING.match(text)
     match marked_up and (MARKED_UP.get(suffix) or (beginning and beginning.lastgroup)):
-        case "mail":
-            return _mail(text.lstrip().encode() if encoding.startswith("utf") else data.lstrip(), clean)
-        case "vcard":
+        # Reading these two rewrites them, so tokens in them are restored as in plain text.
+        case "mail" if clean:
+            return _mail(text.lstrip().encode() if encoding.startswith("utf") else data.lstrip())
+        case "vcard" if clean:
             from flows.pseudonymize.formats.vcard import VCard
 
             return VCard(text, encoding)
@@ -73,10 +74,10 @@ def open_document(
     return TEXT_FORMATS.get(suffix, PlainText)(text, encoding)
 
 
-def _mail(data: bytes, clean: bool) -> Document:
+def _mail(data: bytes) -> Document:
     from flows.pseudonymize.formats.mail import Mail
 
-    return Mail(data, clean=clean)
+    return Mail(data)
 
 
 def unsupported() -> Refusal:

@@ -36,12 +36,12 @@ _AS_IT_IS = policy.default.clone(utf8=True, refold_source="none")
 class Mail(Document):
     respells = True
 
-    def __init__(self, data: bytes, *, clean: bool) -> None:
+    def __init__(self, data: bytes) -> None:
         super().__init__()
-        self._clean = clean
         self._line_end = "\r\n" if b"\r\n" in data else "\n"
         self._headers: list[tuple[Message, list[tuple[str, list[str | int]]]]] = []  # int: a passage's index
         self._bodies: list[tuple[Message, TextFile, int]] = []  # with the index of its first passage
+        data = data if b"\n" in data else data.replace(b"\r", b"\n")
         if _ENDLESS_HEADER.search(data):
             raise damaged()
         try:
@@ -73,8 +73,6 @@ class Mail(Document):
         if part.get_content_maintype() == "multipart":  # one whose boundary is missing
             subtype = "plain"
         elif part.get_content_maintype() != "text" or subtype not in _BODIES:
-            if not self._clean:
-                return
             self.note(_("Pictures and attached files are left out."))
             data, subtype = b"", "plain"
         body = _BODIES[subtype](

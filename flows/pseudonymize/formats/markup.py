@@ -77,7 +77,7 @@ class _Text:
 
     pieces: list[Rewritten]
     label: str = ""
-    place: str = "text"  # or "attribute", "unquoted" or "raw", which decides how new text is escaped
+    place: str = "text"  # or "raw", "unquoted" or an attribute's quote: it decides how new text is escaped
 
 
 class Markup(TextFile):
@@ -141,7 +141,7 @@ class Markup(TextFile):
                     if label and name in ("value", "content")
                     else telling_key(tag, name.rpartition(":")[2])
                 )
-                place = "unquoted" if match[4] else "attribute"
+                place = "unquoted" if match[4] else match[0][-1]
                 self._texts.append(_Text([self._piece(*match.span(group), _SPELLED)], own, place))
         return label
 
@@ -166,9 +166,8 @@ def _escaped(text: str, place: str) -> str:
     if place == "raw":
         return text
     text = _BARE_SIGN.sub(lambda sign: html.escape(sign[0]), text)
-    if place != "text":
-        text = text.replace('"', "&quot;").replace("'", "&#39;")
-    return text.replace(" ", "&#32;") if place == "unquoted" else text
+    ending = {"text": "", "unquoted": " \"'"}.get(place, place)  # what would end the value
+    return "".join(f"&#{ord(char)};" if char in ending else char for char in text)
 
 
 @dataclass(slots=True)
