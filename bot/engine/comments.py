@@ -9,7 +9,7 @@ from bot.engine.requesters import NOBODY
 from bot.store import tables
 from bot.store.shapes import Keyboard
 from bot.store.tables import Thread
-from flows.text import Refusal, Text, _, block, join
+from flows.text import Refusal, Text, _, block, join, plain
 
 COMMENT_LIMIT = 2000
 RECENT = 20  # of a requester's threads
@@ -49,7 +49,10 @@ def pass_on(
     elif person_id not in tx.people.approvers | tx.people.admins:
         raise Refusal(_("That is for approvers only."))
     if not (readers := readers - {person_id}) or thread.purged:
-        raise Refusal(_("Nobody is looking at {thread} now, so I didn't pass that on.", thread=thread.id))
+        unread = _("Nobody is looking at {thread} now, so I didn't pass that on.", thread=thread.id)
+        can_withdraw = person_id == thread.requester_id and thread.ending in (None, "scheduled", "queued")
+        hint = _("To withdraw it, send {command}.", command=plain(f"/cancel {thread.id}"))
+        raise Refusal(join([unread, hint if can_withdraw else None], " "))
     questions.note(tx, thread, "commented", _("Commented"), by=person_id, words=words)
     heading = _("💬 {name} on {thread}:", name=tx.people.name(person_id), thread=thread.id)
     buttons = answer_button(thread, person_id)

@@ -17,6 +17,7 @@ from flows.payment.reading.fields import OPTIONAL, BadField, with_fields
 from flows.payment.reading.invoices import matching
 from flows.payment.reading.line_fields import invoice_named
 from flows.payment.reading.payees import is_plain_name, name_within
+from flows.payment.reading.remarks import When
 from flows.payment.reading.request import Ask
 from flows.text import Part, Text, _, calendar_day, join, money, plain
 
@@ -66,6 +67,8 @@ def next_step(tx: Tx, pending: Pending) -> Ask | Payment:
         return about(tx, pending, "account")
     if values.get("due") and len(days := due_dates(values["due"], today(tx))) > 1 and days[1] > today(tx):
         return Ask("due", _("Which day do you mean?"), [(calendar_day(str(day)), str(day)) for day in days])
+    if when := drafting.open_when(tx, pending):
+        return _which_day(tx, pending, when)
     if (
         stated
         and stated["in_ksef"]
@@ -130,6 +133,16 @@ def _how_much(tx: Tx, pending: Pending, values: Mapping[str, str]) -> Ask:
         )
         return Ask("amount", join([unnamed, text], " "), [(money(read["amount"], currency), read["amount"])])
     return Ask("amount", text, [])
+
+
+def _which_day(tx: Tx, pending: Pending, when: When) -> Ask:
+    days: dict[str, Part] = {str(day): calendar_day(str(day)) for day in when.days}
+    due = pending["stated"]["fields"].get("due", "") if "stated" in pending else ""
+    if due > str(today(tx)):
+        days[due] = _("{day}, as on the invoice", day=calendar_day(due))
+    ask = about(tx, pending, "due")
+    text = join([_("You wrote “{words}”.", words=when.words), ask.text], " ")
+    return Ask("due", text, [*((label, day) for day, label in days.items()), *ask.options])
 
 
 def _which_payee(tx: Tx, pending: Pending, values: Mapping[str, str]) -> Ask | None:

@@ -1,5 +1,6 @@
 """A request on its way to Confirm: what its requester has said, and what that comes to."""
 
+import re
 from contextlib import suppress
 from typing import NotRequired, TypedDict
 
@@ -19,6 +20,7 @@ from flows.payment.reading.line import Known, has_loose_words
 from flows.payment.reading.line_account import FOR, split_at_account
 from flows.payment.reading.line_fields import Line
 from flows.payment.reading.payees import is_plain_name, is_same_party, resemble
+from flows.payment.reading.remarks import When, about_when
 from flows.payment.reading.request import Ask, Draft
 from flows.text import Refusal, Text
 
@@ -33,6 +35,8 @@ class Pending(TypedDict):
     draft: NotRequired[Draft]  # the amount, payee, account and title, as far as they were typed
     fields: NotRequired[dict[str, str]]  # the other fields; an empty one removes the invoice's
     typed: NotRequired[list[str]]  # all that was typed for the draft
+    aside: NotRequired[str]  # a file's own caption, which had no command
+    file_doubts: NotRequired[list[Text]]  # about a file that is no invoice
     in_steps: NotRequired[bool]  # whether some of that came in answers
     is_unsure: NotRequired[bool]  # of how to read that
     settled: NotRequired[list[str]]  # the questions that aren't asked again
@@ -68,6 +72,19 @@ def values(tx: Tx, pending: Pending) -> dict[str, str]:
     return found
 
 
+def own_words(pending: Pending) -> list[str]:
+    """What was typed and not read as any field."""
+    return [*filter(None, [pending.get("draft", {}).get("title"), pending.get("aside")])]
+
+
+def open_when(tx: Tx, pending: Pending) -> When | None:
+    """Words that may put the payment off, until its sender has named the day."""
+    due, day = pending.get("fields", {}).get("due"), today(tx)
+    if "due" in pending.get("settled", ()) or (due and due_dates(due, day)[-1] >= day):
+        return None
+    return next(filter(None, (about_when(text, day) for text in own_words(pending))), None)
+
+
 def read_line(tx: Tx, pending: Pending, text: str) -> None:
     line = _cut_fields(tx, pending, text)
     if "stated" in pending:
@@ -79,9 +96,18 @@ def read_line(tx: Tx, pending: Pending, text: str) -> None:
     else:
         draft = request.parse(line.rest, usual_currency(tx, pending), known(tx, pending))
     pending["draft"], pending["typed"] = draft, [text]
+    pending["must_confirm"] |= bool(untagged_category(tx, pending))
     pending["is_unsure"] = has_loose_words(line.rest, draft)
     if "stated" in pending:
         pending["must_confirm"] |= not _says_it_all(tx, pending, line.rest)
+
+
+def untagged_category(tx: Tx, pending: Pending) -> str | None:
+    """One that is named without its #, so that the usual approvers would see a salary."""
+    if "category" in pending.get("fields", {}):
+        return None
+    words = re.findall(r"[\w-]+", " ".join(own_words(pending)).lower())
+    return next((name for name in tx.config.payment.categories if name.lower() in words), None)
 
 
 def _cut_fields(tx: Tx, pending: Pending, text: str) -> Line:
@@ -134,6 +160,8 @@ def is_blank(pending: Pending) -> bool:
 
 def answer(tx: Tx, pending: Pending, field: str, text: str, *, tapped: bool) -> None:
     fields, settled = pending.setdefault("fields", {}), pending.setdefault("settled", [])
+    if field == "due" and (when := open_when(tx, pending)) and pending["draft"].get("title") == when.words:
+        del pending["draft"]["title"]  # it said nothing else, and the invoice's number can take its place
     if field in TYPED_IN_A_LINE:
         _answer_in_draft(tx, pending, field, text, tapped=tapped)
     elif field == "address":

@@ -92,7 +92,9 @@ async def request_from_invoice(
         stated = found.stated and as_on_file(tx, found.stated, typed.get("category"))
         payment = _payment(tx, typed, stated, found.problem)
         payment["files"] = [files[0].digest]
-        return request_for(tx.vault, {0: payment}, doubts={0: [*more_doubts, *doubts(tx, payment, stated)]})
+        return request_for(
+            tx.vault, {0: payment}, doubts={0: [*more_doubts, *found.doubts, *doubts(tx, payment, stated)]}
+        )
 
     def store(tx: Tx, thread: Thread) -> None:
         request.store(tx, thread)

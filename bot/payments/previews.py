@@ -10,6 +10,7 @@ from flows.payment import card
 from flows.payment.accounts import shortened, spaced
 from flows.payment.payment import Payment, typed_payee
 from flows.payment.reading.dates import due_dates
+from flows.payment.reading.remarks import about_terms, second_request
 from flows.payment.reading.request import Ask
 from flows.text import Text, _, bold, calendar_day, join, money, plain, plural
 
@@ -18,7 +19,16 @@ MAX_QUOTED = 300
 
 def doubts(tx: Tx, pending: Pending, payment: Payment) -> list[Text]:
     """They go on the card, and so the payment never goes out unasked."""
-    found = invoice_requests.doubts(tx, payment, pending.get("stated"))
+    found = [*pending.get("file_doubts", ()), *invoice_requests.doubts(tx, payment, pending.get("stated"))]
+    for text in drafting.own_words(pending):
+        words = about_terms(text, has_account="account" in pending["draft"])
+        if words := words or second_request(text, drafting.known(tx, pending)):
+            found.append(
+                _(
+                    "I haven't acted on the words “{words}”. Check the payee, the amount and the account.",
+                    words=words,
+                )
+            )
     if pending.get("is_unsure"):
         typed = " / ".join(
             " ".join(text.split()) for text in pending.get("typed", [payment["payee"]]) if text
@@ -36,7 +46,7 @@ def question(tx: Tx, pending: Pending, ask: Ask) -> Text:
     account = values.get("account") if ask.field != "account" else None
     lines = [
         bold(heading) if heading else None,
-        *(_warning(text) for text in (stated["warnings"] if stated else ())),
+        *map(_warning, stated["warnings"] if stated else pending.get("file_doubts", ())),
         _("Account: {account}", account=spaced(account)) if account else None,
         _("For: {title}", title=values["title"]) if values.get("title") else None,
         *pending.get("notes", ()),
@@ -74,8 +84,15 @@ def _notes(tx: Tx, pending: Pending, payment: Payment) -> Iterator[Text]:
         )
     if (due := drafting.values(tx, pending).get("due")) and (day := due_dates(due, today(tx))[0]) < today(tx):
         yield _("Its due date, {day}, has passed, so it goes out at once.", day=calendar_day(str(day)))
-    if "stated" in pending and not pending["stated"]["exact"]:
-        yield _("I read this off the page. Compare the amount and the account.")
+    if stated := pending.get("stated"):
+        if due is None:
+            yield _("I found no due date, so it goes out at once. Change sets one.")
+        if not stated["accounts"] and "account" not in pending["draft"]:
+            yield _("I found no account on the invoice, and took the one on file.")
+        if not stated["exact"]:
+            yield _("I read this off the page. Compare the amount and the account.")
+    if category := drafting.untagged_category(tx, pending):
+        yield _("This is in no category. If you meant one, send it again with #{name}.", name=category)
     if (count := len(pending.get("digests", ()))) > 1:
         yield plural("{count} file goes with it.", "{count} files go with it.", count)
 

@@ -28,6 +28,9 @@ def marks(payment: Payment) -> dict[tuple[str, ...], bool]:
     numbers = numbers_in(payment["title"]) | (
         dict.fromkeys(filter(None, [invoice_key(payment.get("invoice", ""))]), True)
     )
+    for number, sure in [*numbers.items()]:  # 41/1/2027 is also written 41/1/27
+        short = re.sub(r"(?<=\d )20(?=\d\d\b)|\b20(?=\d\d \d)", "", number)
+        numbers[short] = numbers.get(short) or sure
     whose = [("name", loose_key(typed_payee(payment))), ("account", payment["account"].casefold())]
     whose += [("tax id", payment["tax_id"])] if "tax_id" in payment else []
     ksef = KSEF_NUMBER.findall(f"{payment.get('ksef', '')} {payment['title']}")

@@ -225,3 +225,30 @@ async def test_a_file_with_no_caption_gets_the_buttons_that_fit_it_and_its_sende
     await anna.says(f"15 Kot S.A. {POLISH} za parking")
     await tap(anna, "Confirm")
     assert files(office.bob)[0].content == b"\xff\xd8\xff blurred"
+
+
+async def test_reminders_replacements_and_remarks_send_nothing_twice_or_early(office, next_month):
+    anna = office.anna
+    await office.has_paid("Eiche GmbH")
+    for document, warning in [
+        (invoice(text=f"#2. Mahnung\n{FOOT}"), "whose title is “2. Mahnung”"),
+        (invoice(text=f"{HEAD}{FOOT}\nThis replaces our invoice 16."), "replaces another"),
+    ]:
+        assert warning in (await anna.says("/pay 119 Eiche GmbH", document=document)).text
+        await tap(anna, "Confirm")
+        assert warning in office.bob.card().text
+
+    await anna.says("/pay 119 Eiche GmbH w terminie", document=invoice("18", due=next_month))
+    shown = await tap(anna, "as on the invoice")
+    assert f"Due: {next_month}" in shown.text and "For: Invoice 18" in shown.text
+    await anna.taps(await anna.says("next week please", document=invoice("19")), "Pay")
+    assert "You wrote “next week”" in anna.inbox[-1].text
+    assert "Confirm" in (await tap(anna, "Pay now")).buttons[0]
+
+    bare = invoice("20", due="14 days", text=f"{HEAD}\nAmount due: 238.00 EUR")
+    shown = await anna.says("/pay", document=bare)
+    assert "no due date, so it goes out at once" in shown.text and "took the one on file" in shown.text
+    dense = HEAD.replace("\nDue date: {due}\n", "Amount due: 238.00 EUR\nIBAN: {account}")
+    shown = await anna.says("/pay", document=invoice("21", account=OTHER, text=dense))
+    assert "Account: GB29" in shown.text
+    assert len(office.provider.charges) == 1

@@ -165,3 +165,29 @@ async def test_a_category_is_checked_at_once_and_keeps_its_accounts_to_itself(cl
     assert "DE89 3704" in office.cfo.card("pay-2").text
     asked = await anna.says("/pay 100 Eva Berg")
     assert "What is the account" in asked.text and asked.buttons == ["✖️ Never mind"]
+
+
+async def test_words_for_whoever_pays_never_pass_as_a_title(closed_office):
+    office = await closed_office.open(PAYROLL)
+    anna, due = office.anna, datetime.fromtimestamp(office.clock(), UTC).date() + timedelta(20)
+    await office.has_paid()
+    assert "You wrote “next week”" in (await anna.says("/pay 11 Acme GmbH for toner next week")).text
+    await anna.says(str(due))
+    await tap(anna, "Confirm")
+    assert "/cancel pay-2" in (await anna.says("anuluj", reply_to=anna.got("pay-2", "scheduled")[0])).text
+
+    for title in ("paid by Adam", "for ink and 200 Acme GmbH"):
+        assert "haven't acted on" in (await anna.says(f"/pay {len(title)} Acme GmbH {title}")).text
+        await tap(anna, "Confirm")
+        assert "haven't acted on" in office.bob.card().text
+    assert "Acme GmbH Austria" in (await anna.says("/pay 16 Acme GmbH Austria for toner")).buttons
+    assert "with #payroll" in (await office.adam.says("/pay 17 Acme GmbH payroll")).text
+    rows = ("a.csv", f"Payee,Amount,Title\nAcme GmbH,18,termin {due}".encode())
+    assert "in row 2" in (await anna.says("/pay", document=rows)).text
+    await anna.says(f"/pay {due:%d.%m.%Y}", document=rows)
+    assert anna.got("18.00 EUR", "scheduled")
+    assert office.provider.charges == [("pay-1", "7.00")]
+
+    await anna.says("/pay 19 Acme GmbH FV 41/01/2027")
+    await anna.says("/pay 20 Acme GmbH fv41/1/27")
+    assert "duplicate" in office.bob.card("pay-7").text

@@ -44,8 +44,8 @@ def test_files_go_together_only_if_they_can_be_one_invoice(files, places):
 
 
 def test_a_file_that_cannot_be_read_beside_an_invoice_is_a_warning():
-    ((_places, stated, _problem, _printout),) = read(ubl(), b"PK a second invoice")
-    assert "couldn't read one of these files" in str(stated["warnings"])
+    (found,) = read(ubl(), b"PK a second invoice")
+    assert "couldn't read one of these files" in str(found.stated["warnings"])
 
 
 def test_what_does_not_describe_this_payment_is_left_out():

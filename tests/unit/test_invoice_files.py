@@ -151,6 +151,7 @@ def test_of_several_accounts_only_a_currency_picks_one():
         (ksef(terms(due("2027-03-01"), due("2027-02-01"))), "several due dates"),
         (ksef(kind="ZAL"), "advance"),
         (ubl(kind="389"), "self-billed"),
+        (ubl(kind="384"), "replaces another"),
         (ubl("<Note>Der Betrag wird von Ihrer Kreditkarte abgebucht.</Note>"), "charged to a card"),
         (pdf(PAGE, xml=b"<Invoice"), "couldn't read the XML"),
         (pdf(PAGE.replace(GERMAN, ""), xml=cii()), "only in the XML"),

@@ -27,12 +27,17 @@ INVOICE_SUFFIXES = (".pdf", ".xml", ".jpg", ".jpeg", ".png", ".webp", ".heic", "
 INVOICE_TYPES = ("image/", "application/pdf", "application/xml", "text/xml")
 MAX_ALBUM_MB = 50
 COLUMNS_NAMED = 10
+ROWS_NAMED = 5
+CAPTION_UNUSED = _("I go by the file alone, not by its caption.")
 
 
 async def pay(turn: Turn) -> Effect:
     pending: Pending = {"origin": turn.origin, "must_confirm": turn.forwarded}
     if not (messages := await albums.files_of(turn)):
         return lambda tx: dialogue.begin(tx, turn, turn.args, pending)
+    captions = (one.caption for one in messages if one.caption and not one.caption.startswith("/"))
+    if aside := " ".join(" ".join(captions).split()):
+        pending["aside"], pending["notes"], pending["must_confirm"] = aside, [CAPTION_UNUSED], True
     if all(not message.document or _is_invoice(message.document, turn.args) for message in messages):
         return await _invoices(turn, messages, pending)
     message, *others = messages
@@ -55,6 +60,7 @@ def _is_invoice(document: Document, caption: str) -> bool:
 
 
 async def _invoices(turn: Turn, messages: Sequence[Message], pending: Pending) -> Effect:
+    notes = pending.setdefault("notes", [])
     sources = [message.document or message.photo[-1] for message in messages]
     if sum(source.file_size or 0 for source in sources) > MAX_ALBUM_MB << 20 and len(sources) > 1:
         raise Refusal(_("These files are over {limit} MB together. Send smaller ones.", limit=MAX_ALBUM_MB))
@@ -64,9 +70,7 @@ async def _invoices(turn: Turn, messages: Sequence[Message], pending: Pending) -
         and (big := attachment_of(messages[0]))
     ):
         pending["invoice"] = big
-        pending["notes"] = [
-            _("That file is too big for me to read or keep. The approvers will still get it.")
-        ]
+        notes.append(_("That file is too big for me to read or keep. The approvers will still get it."))
         return lambda tx: dialogue.begin(tx, turn, turn.args, pending)
     contents = await asyncio.gather(*(download(turn.bot, source) for source in sources))
     names = [getattr(source, "file_name", None) or f"page-{n}.jpg" for n, source in enumerate(sources, 1)]
@@ -74,9 +78,9 @@ async def _invoices(turn: Turn, messages: Sequence[Message], pending: Pending) -
     found = await invoice_requests.read(turn.engine, files, turn.sender_id)
     digests = await asyncio.to_thread(lambda: [file.digest for file in files])
     if len(messages) == 1 and messages[0].media_group_id:
-        pending["notes"] = [
+        notes.append(
             _("I have only this file of its album. If others belong to it, send them all to me here.")
-        ]
+        )
 
     def begin(tx: Tx, read: Read, own: Pending) -> Text | None:
         own["file_ids"] = invoice_requests.save(tx, files, read, turn.sender_id, 2 * drafts.LIFE_S)
@@ -85,7 +89,8 @@ async def _invoices(turn: Turn, messages: Sequence[Message], pending: Pending) -
             own["stated"] = read.stated
         else:
             attached = _("I'll attach it for the approvers as it is.")
-            own["notes"] = [*own.get("notes", ()), join([read.problem, attached], " ")]
+            own["file_doubts"] = [*read.doubts]
+            own["notes"].append(join([None if read.doubts else read.problem, attached], " "))
         return dialogue.begin(tx, turn, turn.args, own)
 
     def begin_each(tx: Tx) -> Text | None:
@@ -122,11 +127,14 @@ async def _batch(turn: Turn, document: Document, pending: Pending) -> Effect:
         named = currencies_meant(caption.rest, usual)
         # Such as "only the first row", which can't be followed.
         if (caption.rest and len(named) != 1) or caption.fields.keys() - {"category", "due"}:
-            notes.append(_("I go by the file alone, not by its caption."))
+            notes[:] = [CAPTION_UNUSED]
         due = due_date(caption.fields["due"], today) if "due" in caption.fields else None
-        if due and (caption.is_guess or notes):
+        if caption.is_guess or notes:
             notes.append(
-                _("Rows with no date of their own go out on {day}.", day=calendar_day(str(max(due, today))))
+                _(
+                    "Rows with no date of their own go out on {day}.",
+                    day=calendar_day(str(max(due or today, today))),
+                )
             )
         fit = completing.for_rows(tx, category, rail_for(tx.settings, tx.config).fit)
         on_file = register.accounts_on_file(tx, category)
@@ -143,6 +151,10 @@ async def _batch(turn: Turn, document: Document, pending: Pending) -> Effect:
             [*batch.unused[:COLUMNS_NAMED], _("and {count} more", count=more) if more else None], ", "
         )
         notes.append(_("I don't use these columns: {names}.", names=names))
+    for row, words in batch.remarks[:ROWS_NAMED]:
+        notes.append(_("I haven't acted on the words “{words}” in row {row}.", words=words, row=row))
+    if more := len(batch.remarks[ROWS_NAMED:]):
+        notes.append(_("and {count} more", count=more))
     if pending["must_confirm"] or notes:
         return lambda tx: dialogue.ask_to_confirm(tx, turn, pending)
     ready = await asyncio.to_thread(dialogue.request_of, engine.database.vault, pending)

@@ -16,6 +16,7 @@ from flows.payment.reading import cell_values
 from flows.payment.reading.columns import Header, find_header
 from flows.payment.reading.dates import in_their_order
 from flows.payment.reading.fields import OPTIONAL, BadField, address_parts, with_fields
+from flows.payment.reading.remarks import about_terms, about_when
 from flows.payment.reading.tables import MAX_ROWS, Cell, Sheet, cell_name, read_sheets, too_many_rows
 from flows.text import Refusal, Text, _, join, money
 
@@ -34,6 +35,7 @@ class Row(NamedTuple):
 class Batch(NamedTuple):
     rows: list[Row]
     unused: list[str]  # the columns that hold something, and weren't read
+    remarks: list[tuple[int, str]]  # by row, words in a title that seem meant for whoever pays
 
 
 class Rules(NamedTuple):
@@ -58,7 +60,14 @@ def read_batch(data: bytes, name: str, rules: Rules) -> Batch:
         raise Refusal(_("Several sheets hold payments: {names}. Send a file with just one.", names=names))
     if not tables or not (rows := tables[0].payments()):
         raise Refusal(_("There are no payments below the header. Add a row for each."))
-    return Batch([tables[0].completed(row) for row in rows], tables[0].unused())
+    rows = [tables[0].completed(row) for row in rows]
+    remarks = [(row.number, words) for row in rows if (words := _remark(row.payment, rules.today))]
+    return Batch(rows, tables[0].unused(), remarks)
+
+
+def _remark(payment: Payment, today: date) -> str | None:
+    when = None if "due" in payment else about_when(payment["title"], today)
+    return when.words if when else about_terms(payment["title"], has_account=True)
 
 
 class _Table:

@@ -114,7 +114,11 @@ def _payee_ends(text: str, known: Known) -> list[int]:
     if not rest:
         return ends[:1]
     # With Acme on file, "Acme toner" is a title, but "Acme Logistics" may be someone else.
-    name_is_over = ends_in_legal_form(name) or (rest[0].islower() and not name.islower())
+    # So may "Acme GmbH Austria", where the title starts only after it.
+    may_be_branch = rest[0].isupper() and ends[0] < len(text)
+    name_is_over = not may_be_branch and (
+        ends_in_legal_form(name) or (rest[0].islower() and not name.islower())
+    )
     return [on_file] if name_is_over and not ends_in_legal_form(f"{name} {rest}") else [on_file, *ends]
 
 

@@ -78,6 +78,8 @@ class Line:
     def _cut_due(self, today: date) -> None:
         if days_meant(self.rest, today) == [today]:  # an invoice's whole caption
             self.fields["due"], self.rest = today.isoformat(), ""
+        elif re.search(r"\d{4}", self.rest) and self._take_due(self.rest, True, today):
+            self.rest = ""  # without its year, 20.01 would be an amount
         for marker in reversed([*_DUE.finditer(self.rest)]):
             words = [*islice(re.finditer(r"\S+", self.rest[marker.end() :]), _MAX_DATE_WORDS)]
             for word in reversed(words):

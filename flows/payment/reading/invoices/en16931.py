@@ -13,6 +13,7 @@ from flows.payment.reading.invoices.invoice import (
     charged_to_a_card,
     distinct_accounts,
     in_instalments,
+    replaces_another,
     self_billed,
     spelt,
 )
@@ -20,6 +21,7 @@ from flows.payment.reading.invoices.wording import folded, says_card_is_charged,
 
 _CREDIT_NOTES = {"81", "83", "261", "262", "296", "308", "381", "396", "420", "458", "532"}  # UNTDID 1001
 _SELF_BILLED = "389"
+_CORRECTED = "384"
 _DIRECT_DEBITS = {"49", "59"}  # UNTDID 4461
 _MAX_REMARKS_LENGTH = 20_000  # keeps patterns quick
 
@@ -132,6 +134,8 @@ def read_en16931(root: Element, at: Syntax) -> Invoice:
     remarks = ". ".join(remark for path in at.remarks for remark in xml.texts(root, path))
     sentences = re.split(r"\.\s", folded(remarks[:_MAX_REMARKS_LENGTH]))
     notes = [self_billed()] if xml.text(root, at.kind) == _SELF_BILLED else []
+    if xml.text(root, at.kind) == _CORRECTED:
+        notes.append(replaces_another())
     if len(due) > 1:
         notes.append(in_instalments())
     if any(map(says_card_is_charged, sentences)):

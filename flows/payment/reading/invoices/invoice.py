@@ -128,5 +128,9 @@ def charged_to_a_card() -> Text:
     return _("This invoice says that it is charged to a card. Check that the money isn't sent twice.")
 
 
+def replaces_another() -> Text:
+    return _("This invoice corrects or replaces another. Check that the money isn't sent twice.")
+
+
 def in_instalments() -> Text:
     return _("This invoice has several due dates. I took the first, and the whole amount.")

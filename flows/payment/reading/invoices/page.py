@@ -15,6 +15,7 @@ from flows.payment.reading.invoices.invoice import (
     charged_to_a_card,
     distinct_accounts,
     only,
+    replaces_another,
     self_billed,
     spelt,
     tidy,
@@ -36,7 +37,7 @@ class Shown(NamedTuple):
 
     invoice: Invoice
     is_invoice: bool
-    is_other_document: bool  # by its title, such as a reminder or a quotation
+    other_document: str | None  # its title, if that makes it a reminder, a quotation or the like
     sums: frozenset[Decimal]
     accounts: tuple[str, ...]  # every one but the buyer's, whatever its currency
 
@@ -76,9 +77,9 @@ def read_layout(layout: Layout) -> Shown:
         ksef_number=_ksef_number(layout, seller.tax_id),
         notes=tuple(_notes(totals.keys, title)),
     )
-    is_other = bool(title and wording.OTHER_DOCUMENT.match(title.key))
-    is_invoice = bool(title and not is_other and totals.printed)
-    return Shown(invoice, is_invoice, is_other, frozenset(totals.printed), tuple(accounts))
+    other = title.text if title and wording.OTHER_DOCUMENT.match(title.key) else None
+    is_invoice = bool(title and not other and totals.printed)
+    return Shown(invoice, is_invoice, other, frozenset(totals.printed), tuple(accounts))
 
 
 def _title(layout: Layout) -> Cell | None:
@@ -241,5 +242,7 @@ def _notes(keys: list[str], title: Cell | None) -> Iterator[Text]:
         yield self_billed()
     if any(map(wording.says_card_is_charged, keys)):
         yield charged_to_a_card()
+    if any(wording.REPLACES.search(key) and not wording.HYPOTHETICAL.search(key) for key in keys):
+        yield replaces_another()
     if title and wording.PRO_FORMA.search(title.key):
         yield _("This is a pro forma. Don't pay the invoice that follows it as well.")

@@ -9,7 +9,7 @@ from stdnum import vatin
 from flows.payment.accounts import iban_or_none
 from flows.payment.names import ends_in_legal_form, loose_key
 from flows.payment.reading.invoices import wording
-from flows.payment.reading.invoices.figures import money
+from flows.payment.reading.invoices.figures import sums_in
 from flows.payment.reading.invoices.invoice import Address, only, tidy
 from flows.payment.reading.invoices.layout import MAX_DROP, Cell, Layout
 
@@ -86,7 +86,7 @@ class Parties:
                 break
             if own and _heading(own[0]):
                 break
-            if len(block) > 2 and any(money(cell.text) for cell in line):
+            if len(block) > 2 and any(sums_in(cell.text) for cell in line):
                 break  # on a dense page the items follow with no gap
             if own and re.fullmatch(r".*:|nip|name|nazwa", own[0].key):
                 own += self.layout.right_of(own[0])[:1]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from flows import ocr, pages
+from flows.payment.names import excerpt
 from flows.payment.reading.invoices import elements
 from flows.payment.reading.invoices.codes import read_codes
 from flows.payment.reading.invoices.comparing import combined
@@ -15,6 +16,10 @@ from flows.payment.reading.invoices.page import read_layout
 from flows.text import Refusal, Text, _
 
 MAX_FILE_MB = 50
+
+
+class OtherDocument(Refusal):
+    """A reminder, a quotation or a transfer's confirmation: its invoice may be requested as well."""
 
 
 @dataclass
@@ -54,7 +59,15 @@ def invoice_in(files: Sequence[Content]) -> Invoice:
         layout.extend(file.layout)
     shown = read_layout(layout) if layout.pages else None
     unread = layout.scanned and not ocr.installed()
-    if not (xml or (shown and (shown.is_invoice or (codes and not shown.is_other_document)))):
+    if not xml and shown and shown.other_document:
+        raise OtherDocument(
+            _(
+                "I found no invoice in this file, whose title is “{title}”. "
+                "Check that the money isn't sent twice.",
+                title=excerpt(shown.other_document),
+            )
+        )
+    if not (xml or (shown and (shown.is_invoice or codes))):
         raise ocr.missing() if unread else _no_invoice()
     if unread:
         notes.append(_("I didn't read the text of a photo or scan here: Tesseract isn't installed."))

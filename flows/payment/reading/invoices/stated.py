@@ -19,6 +19,7 @@ from flows.payment.reading.ksef_number import issuer, ksef_numbers
 from flows.payment.reading.payees import resemble
 from flows.text import Refusal, Text
 lazy from flows.payment.reading.invoices.albums import bundles
+lazy from flows.payment.reading.invoices.reader import OtherDocument
 
 _LONG_LEGAL_FORM = re.compile("spółka z ograniczoną odpowiedzialnością", re.IGNORECASE)
 
@@ -47,6 +48,7 @@ class Read(NamedTuple):
     stated: Stated | None = None
     problem: Text | None = None  # why nothing was read
     printout: Text | None = None  # if it has no pages
+    doubts: Sequence[Text] = ()  # about a file that is no invoice
 
 
 def read_files(files: Sequence[File], today: date) -> list[Read]:
@@ -56,7 +58,8 @@ def read_files(files: Sequence[File], today: date) -> list[Read]:
         try:
             invoice = bundle.invoice()
         except Refusal as refusal:
-            found.append(Read(bundle.places, problem=refusal.text))
+            doubts = [refusal.text] if isinstance(refusal, OtherDocument) else []
+            found.append(Read(bundle.places, problem=refusal.text, doubts=doubts))
         else:
             stated = _stated(invoice, " ".join(files[place].name for place in bundle.places), today)
             found.append(Read(bundle.places, stated, None, None if bundle.has_pages else printout(invoice)))

@@ -50,6 +50,14 @@ OTHER_DOCUMENT = _any(
 )
 SELF_BILLED = _any(r"self-?bill\w*|samofakturowanie|selbst ausgestellte|gutschriftsverfahren|autofacturation")
 CORRECTION = _any(r"koryg\w+|korekta")
+REPLACES = _any(
+    r"(?:corrected|revised|amended|replacement) invoice"
+    r"|(?:replaces|supersedes|corrects) (?:\w+ ){0,2}invoice",
+    r"faktura (?:vat )?(?:korygujaca|korekta)|korekta (?:do )?faktury|zastepuje fakture",
+    r"(?:korrigierte|berichtigte|geanderte) rechnung|ersetzt (?:\w+ ){0,2}rechnung",
+    r"facture rectificative|annule et remplace",
+    r"(?:gecorrigeerde|herziene) factuur|vervangt (?:\w+ ){0,2}factuur",
+)
 PRO_FORMA = _any(r"pro ?-?forma\w*")
 _NO = r"(?:number|numer|nummer|numero|no|nr|n ?°|id)(?![a-z])\.?|#"
 NUMBER_LABEL = re.compile(
