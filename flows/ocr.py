@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from functools import cache
 from io import BytesIO
 from itertools import pairwise
+from typing import NamedTuple
 
 from PIL import Image, ImageChops, ImageFilter, ImageOps
 
@@ -20,6 +21,23 @@ MIN_PIXELS = 2200  # along the longer side; Telegram shrinks photos to 1280, whe
 SKETCH_PIXELS = 800
 TILTS_DEGREES = sorted((quarters / 4 for quarters in range(-32, 33)), key=abs)
 _LINE, _WORD = "4", "5"  # levels in Tesseract's table
+
+
+class Found(NamedTuple):
+    """Like a PDF's word, it is as tall as its line."""
+
+    text: str
+    left: int
+    top: int
+    right: int
+    bottom: int
+    confidence: float  # of 100
+
+
+class Straightened(NamedTuple):
+    image: Image.Image
+    scale: float
+    degrees: float  # by which it was turned about its middle, anticlockwise
 
 
 def installed() -> bool:
@@ -35,29 +53,31 @@ def missing() -> Refusal:
     )
 
 
-def straightened(image: Image.Image) -> Image.Image:
+def straightened(image: Image.Image, timeout_s: float = TIMEOUT_S) -> Straightened:
     """Evenly lit, upright and level. On a tilted page an amount would line up with the wrong label."""
-    if max(image.size) < MIN_PIXELS:
+    scale = max(MIN_PIXELS / max(image.size), 1)
+    if scale > 1:
         image = ImageOps.contain(image, (MIN_PIXELS, MIN_PIXELS), Image.Resampling.LANCZOS)
     paper = image.reduce(16).filter(ImageFilter.MaxFilter(3)).resize(image.size, Image.Resampling.BILINEAR)
     ink = ImageOps.autocontrast(ImageChops.subtract(paper, image))
     sketch = ImageOps.contain(ink, (SKETCH_PIXELS, SKETCH_PIXELS))
     tilt = max(TILTS_DEGREES, key=lambda degrees: _stripes(sketch.rotate(degrees, Image.Resampling.BILINEAR)))
     image = ImageOps.invert(ink.rotate(tilt, Image.Resampling.BICUBIC, expand=True))
-    turn = re.search(r"Rotate: (\d+)", _tesseract(image, "--psm", "0"))  # it fails on a page with few words
-    return image.rotate(-int(turn[1]), expand=True) if turn else image
+    found = re.search(r"Rotate: (\d+)", _tesseract(image, timeout_s, "--psm", "0"))
+    turn = int(found[1]) if found else 0  # it fails on a page with few words
+    return Straightened(image.rotate(-turn, expand=True), scale, tilt - turn)
 
 
-def words(image: Image.Image) -> Iterator[tuple[str, int, int, int, int]]:
-    """Each word with its left, top, right and bottom. Like a PDF's, it is as tall as its line."""
-    table = _tesseract(image, "--psm", "11", "-l", _languages(), "-c", "tessedit_create_tsv=1")
+def words(image: Image.Image, timeout_s: float = TIMEOUT_S) -> Iterator[Found]:
+    table = _tesseract(image, timeout_s, "--psm", "11", "-l", _languages(), "-c", "tessedit_create_tsv=1")
     top = bottom = 0
     for row in csv.DictReader(table.splitlines(), delimiter="\t", quoting=csv.QUOTE_NONE):
         if row["level"] == _LINE:
             margin = int(row["height"]) // 4  # Tesseract measures only the ink
             top, bottom = int(row["top"]) - margin, int(row["top"]) + int(row["height"]) + margin
         elif row["level"] == _WORD and (text := row["text"].strip(" |")):  # a table's rules are read as |
-            yield text, int(row["left"]), top, int(row["left"]) + int(row["width"]), bottom
+            left = int(row["left"])
+            yield Found(text, left, top, left + int(row["width"]), bottom, float(row["conf"]))
 
 
 def _stripes(sketch: Image.Image) -> int:
@@ -74,14 +94,14 @@ def _languages() -> str:
     return "+".join(languages)
 
 
-def _tesseract(image: Image.Image, *options: str) -> str:
+def _tesseract(image: Image.Image, timeout_s: float, *options: str) -> str:
     image.save(picture := BytesIO(), "PPM")
     try:
         return subprocess.run(
             ["tesseract", "stdin", "stdout", "--dpi", "250", *options],
             input=picture.getvalue(),
             capture_output=True,
-            timeout=TIMEOUT_S,
+            timeout=timeout_s,
             env=os.environ | {"OMP_THREAD_LIMIT": "1"},  # its threads slow each other down on a busy machine
         ).stdout.decode(errors="replace")
     except subprocess.TimeoutExpired:

@@ -56,11 +56,11 @@ def is_picture(data: bytes) -> bool:
 def read_pages(data: bytes) -> Iterator[Page]:
     """One at a time, since each holds a picture of itself."""
     if is_picture(data):
-        yield from map(_scan, _frames(data))
+        yield from map(_scan, [frame.convert("L") for frame in frames(data, MAX_SCANNED_PAGES)])
         return
-    with _opened(data) as pdf:
+    with opened(data) as pdf:
         if len(pdf) > MAX_PAGES:
-            raise _too_many_pages(MAX_PAGES)
+            raise too_many_pages(MAX_PAGES)
         characters = scans = 0
         for index in range(len(pdf)):
             with closing(pdf[index]) as page:  # stamps and filled-in fields become part of the page
@@ -73,21 +73,21 @@ def read_pages(data: bytes) -> Iterator[Page]:
                 if not _is_scan(page, drawn.words):
                     yield drawn
                 elif (scans := scans + 1) > MAX_SCANNED_PAGES:
-                    raise _too_many_pages(MAX_SCANNED_PAGES)
+                    raise too_many_pages(MAX_SCANNED_PAGES)
                 else:
                     yield _scan(_rendered(page, SCAN_PIXELS))
 
 
 def attachments(data: bytes) -> Iterator[bytes]:
     """The XML files inside a PDF."""
-    with _opened(data) as pdf:
+    with opened(data) as pdf:
         for attachment in map(pdf.get_attachment, range(pdf.count_attachments())):
             if attachment.get_name().lower().endswith(".xml"):
                 yield bytes(attachment.get_data())
 
 
 @contextmanager
-def _opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
+def opened(data: bytes) -> Iterator[pdfium.PdfDocument]:
     try:
         with closing(pdfium.PdfDocument(data)) as pdf:
             yield pdf
@@ -156,42 +156,44 @@ def _rendered(page: pdfium.PdfPage, pixels: int, turn: int = 0) -> Image.Image:
     return image.convert("L")
 
 
-def _frames(data: bytes) -> list[Image.Image]:
-    frames: list[Image.Image] = []
+def frames(data: bytes, limit: int) -> Iterator[Image.Image]:
+    """A picture's pages, in colour, the way up that a viewer shows them, and with no metadata."""
     try:
         picture = Image.open(BytesIO(data), formats=_PICTURE_FORMATS)
         # Only a TIFF has pages. A photo's further frames are previews and depth maps.
-        for frame in ImageSequence.Iterator(picture) if picture.format == "TIFF" else [picture]:
-            if len(frames) == MAX_SCANNED_PAGES:
-                raise _too_many_pages(MAX_SCANNED_PAGES)
+        has_pages = picture.format == "TIFF"
+        if has_pages and getattr(picture, "n_frames", 1) > limit:
+            raise too_many_pages(limit)
+        for frame in ImageSequence.Iterator(picture) if has_pages else [picture]:
             if frame.width * frame.height > MAX_MEGAPIXELS * 10**6:
                 raise Image.DecompressionBombError
-            frames.append(_grey(frame))
+            yield _on_paper(frame)
     except Image.DecompressionBombError:
         raise Refusal(
             _("This picture has over {limit} megapixels. Send a smaller one.", limit=MAX_MEGAPIXELS)
         ) from None
     except OSError, ValueError, SyntaxError, TypeError, EOFError:  # Pillow raises each for a bad file
         raise damaged() from None
-    return frames
 
 
-def _grey(frame: Image.Image) -> Image.Image:
+def _on_paper(frame: Image.Image) -> Image.Image:
     if frame.mode.startswith("I;16"):  # which Pillow would clip to 8 bits, not scale
         frame = frame.convert("I").point(lambda level: level / 256)
-    paper = Image.new("L", frame.size, "white")  # which shows through where the picture is transparent
-    paper.paste(frame.convert("L"), mask=frame.convert("LA") if frame.has_transparency_data else None)
+    paper = Image.new("RGB", frame.size, "white")  # which shows through where the picture is transparent
+    paper.paste(frame.convert("RGB"), mask=frame.convert("RGBA") if frame.has_transparency_data else None)
     paper.info["exif"] = frame.getexif().tobytes()
     paper.thumbnail((SCAN_PIXELS, SCAN_PIXELS))
-    return ImageOps.exif_transpose(paper)
+    upright = ImageOps.exif_transpose(paper)
+    upright.info.clear()
+    return upright
 
 
 def _scan(image: Image.Image) -> Page:
     if not ocr.installed() or max(image.size) < MIN_SCAN_PIXELS:
         return Page([], image, image, scanned=True)
-    upright = ocr.straightened(image)
-    return Page([Word(*word) for word in ocr.words(upright)], upright, image, scanned=True)
+    upright = ocr.straightened(image).image
+    return Page([Word(*word[:5]) for word in ocr.words(upright)], upright, image, scanned=True)
 
 
-def _too_many_pages(limit: int) -> Refusal:
+def too_many_pages(limit: int) -> Refusal:
     return Refusal(_("This file has over {limit} pages. Send only those that matter.", limit=limit))

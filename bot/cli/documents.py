@@ -35,25 +35,39 @@ def pseudonymize(
     mapping: Annotated[
         Path | None, typer.Option(metavar="MAP", help="A new file for the originals, which restore needs.")
     ] = None,
+    text: Annotated[
+        Path | None, typer.Option(metavar="TXT", help="A file for the result's text as well.")
+    ] = None,
+    keep_pictures: Annotated[
+        bool, typer.Option("--keep-pictures", help="In a PDF or a picture, don't cover what can't be read.")
+    ] = False,
 ) -> None:
     """Replace the personal data in a file with tokens. Nothing leaves this machine."""
     from flows.pseudonymize import document
+    from flows.pseudonymize.formats import PICTURE_SUFFIXES, page_suffix
 
     _check_output(output, file, mapping)
+    if text:
+        _check_output(text, file, mapping, output)
     if mapping and os.path.lexists(mapping):
         raise Refusal(_("{path} already exists. Choose another name for the mapping.", path=str(mapping)))
     data, name = _read(file, output)
+    own, wanted, drawn = page_suffix(data, name), output.suffix.lower(), (".pdf", *PICTURE_SUFFIXES)
+    drawn_as = wanted if own and wanted in drawn else "" if own == ".pdf" else own
     gc.set_threshold(RARE_COLLECTIONS)
     with _progress("Replacing personal data"), within_limits(document.LIMITS):
-        result = document.pseudonymize(data, name, _rules())
-    made, wanted = Path(result.name).suffix, output.suffix.lower()
-    if wanted in (*OFFICE_SUFFIXES, ".pdf") and wanted != made:
+        result = document.pseudonymize(data, name, _rules(), drawn_as, keep_pictures)
+    made = Path(result.name).suffix
+    if wanted in (*OFFICE_SUFFIXES, *drawn) and wanted != made:
         raise Refusal(_("The result is a {suffix} file. Give the output that ending.", suffix=made))
     only_text = made in OFFICE_SUFFIXES and (output == STANDARD_STREAM or wanted in (".txt", ".md"))
+    only_text |= bool(drawn_as) and wanted not in drawn
     with ExitStack() as files:
         if mapping:
             originals = json.dumps(result.mapping, ensure_ascii=False, indent=2) + "\n"
             files.enter_context(_new_file(mapping, originals.encode(errors="backslashreplace"), PRIVATE))
+        if text:
+            _write(text, result.text.encode(), 0o666)
         _write(output, result.text.encode() if only_text else result.data, 0o666)
     for note in result.notes:
         if note != document.RENAMED:  # here the user names the output
@@ -78,8 +92,10 @@ def restore(
     if data.startswith(b"PK\3\4") and output == STANDARD_STREAM and sys.stdout.isatty():
         raise Refusal(_("This file can't be shown in a terminal. Name an output file with -o."))
     with _progress("Restoring"), within_limits(document.LIMITS):
-        restored = document.restore(data, name, originals)
+        restored, left = document.restore_and_check(data, name, originals)
     _write(output, restored, PRIVATE)
+    if left:
+        typer.echo(Reader().show(left), err=True)
 
 
 def detect(

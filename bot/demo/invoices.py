@@ -1,15 +1,13 @@
 """Invoices to send in the demo. The firms are made up, and their numbers are textbook examples."""
 
-from collections.abc import Sequence
 from datetime import date, timedelta
 from decimal import Decimal
 
+from bot.demo.printing import in_rows, pdf
 from bot.demo.samples import ACME_IBAN, COMPANY
 
 USUAL, CHANGED_ACCOUNT = "invoice-17.pdf", "invoice-18.pdf"
 KSEF = "5265877635-20250826-0100001AF629-AF.xml"  # KSeF names a download after its number
-
-type Line = tuple[int, int, int, str]  # from the left, from the top, the size, and the words
 
 
 def named(name: str, today: date) -> bytes | None:
@@ -28,40 +26,11 @@ def _acme(number: str, today: date, item: str, count: int, price: Decimal, accou
     table = [("Description", "Quantity", "Unit price", "Amount"), (item, str(count), f"{price:.2f}", total)]
     sums = [("Subtotal", total), ("VAT 0%", "0.00"), ("Amount due", f"{total} EUR")]
     lines = [(60, 70, 20, "Acme GmbH"), (380, 70, 20, f"Invoice {number}")]
-    lines += _rows(95, [60], [(one,) for one in seller]) + _rows(95, [380, 470], facts)
-    lines += _rows(190, [60], [("Bill to:",), (COMPANY,), ("1 Quay Street",), ("Galway, Ireland",)])
-    lines += _rows(310, [60, 280, 380, 470], table) + _rows(370, [380, 470], sums)
-    lines += _rows(470, [60], [("Reverse charge. Please pay by transfer.",), (f"IBAN: {account}",)])
-    return _pdf(lines)
-
-
-def _rows(top: int, columns: list[int], rows: Sequence[tuple[str, ...]]) -> list[Line]:
-    return [
-        (left, top + 16 * place, 10, words)
-        for place, row in enumerate(rows)
-        for left, words in zip(columns, row, strict=True)
-    ]
-
-
-def _pdf(lines: list[Line]) -> bytes:
-    drawing = "\n".join(
-        f"BT /F1 {size} Tf {left} {842 - top} Td <{words.encode('cp1252').hex()}> Tj ET"
-        for left, top, size, words in lines
-    )
-    objects = [
-        "<< /Type /Catalog /Pages 2 0 R >>",
-        "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
-        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 595 842] /Contents 4 0 R"
-        " /Resources << /Font << /F1 5 0 R >> >> >>",
-        f"<< /Length {len(drawing)} >>\nstream\n{drawing}\nendstream",
-        "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>",
-    ]
-    body, index = "%PDF-1.4\n", f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n"
-    for number, content in enumerate(objects, 1):
-        index += f"{len(body):010} 00000 n \n"
-        body += f"{number} 0 obj\n{content}\nendobj\n"
-    trailer = f"trailer\n<< /Size {len(objects) + 1} /Root 1 0 R >>\nstartxref\n{len(body)}\n%%EOF\n"
-    return (body + index + trailer).encode("ascii")
+    lines += in_rows(95, [60], [(one,) for one in seller]) + in_rows(95, [380, 470], facts)
+    lines += in_rows(190, [60], [("Bill to:",), (COMPANY,), ("1 Quay Street",), ("Galway, Ireland",)])
+    lines += in_rows(310, [60, 280, 380, 470], table) + in_rows(370, [380, 470], sums)
+    lines += in_rows(470, [60], [("Reverse charge. Please pay by transfer.",), (f"IBAN: {account}",)])
+    return pdf(lines)
 
 
 def _ksef(today: date) -> bytes:

@@ -170,6 +170,8 @@ class Page(LoopbackServer):
                 content = samples.BATCH
             case "complaint.txt":
                 content = samples.COMPLAINT
+            case "contract.pdf":
+                content = samples.contract()
             case name if invoice := invoices.named(name, today):
                 content = invoice
             case "statement.xml" | "returns.xml" as name if bank_file := self._office.last_bank_file():

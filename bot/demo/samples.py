@@ -6,6 +6,8 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 
 from defusedxml.ElementTree import fromstring
 
+from bot.demo.printing import in_rows, pdf
+
 COMPANY = "Example Trading Ltd"
 COMPANY_IBAN = "IE29AIBK93115212345678"
 ACME_IBAN = "DE89 3704 0044 0532 0130 00"
@@ -27,6 +29,27 @@ PL61 1090 1014 0000 0712 1981 2874.
 Mr Kowalski can be reached at jan.kowalski@example.com or on +48 601 234 567. \
 The case is handled by Emily Carter.
 """
+
+
+def contract() -> bytes:
+    """It has values that wrap, a table, and a signature."""
+    terms = [
+        f"{COMPANY} employs Jan Kowalski, PESEL 44051401359, of ul. Lipowa",
+        "12/4, 00-950 Warszawa, as a warehouse manager from 1 March 2027.",
+        "",
+        "The salary of 4,200.00 EUR a month is paid to the account PL61 1090 1014",
+        "0000 0712 1981 2874. Payslips go to jan.kowalski@example.com.",
+    ]
+    contacts = [
+        ("Name", "Phone", "Relation"),
+        ("Maria Kowalska", "+48 601 234 567", "wife"),
+        ("Piotr Kowalski", "+48 602 345 678", "son"),
+    ]
+    lines = [(60, 80, 20, "Employment contract"), *in_rows(120, [60], [(line,) for line in terms])]
+    lines += [(60, 240, 13, "In an emergency"), *in_rows(265, [60, 200, 340], contacts)]
+    lines += [(60, 400, 10, "For the employer: Emily Carter")]
+    signature = "70 470 m 100 540 110 440 130 480 c 150 520 150 450 175 478 c 190 495 200 470 225 485 c"
+    return pdf(lines, f"q 0 0 0.5 RG {signature} S Q\n")
 
 
 def statement(bank_file: bytes, *, returned: bool = False) -> bytes:

@@ -48,8 +48,9 @@ def _for_requester(threads: dict[str, str]) -> list[Suggestion]:
         Suggestion("Send an invoice", "/pay", invoices.USUAL),
         Suggestion("Pay 300", "/pay 300 Acme GmbH for toner"),
         Suggestion("Pay 80", "/pay 80 Acme GmbH for paper"),
+        Suggestion("Pseudonymize a PDF", "/pseudonymize", "contract.pdf"),
         Suggestion(
-            "Pseudonymize", "/pseudonymize Jan Kowalski, PESEL 44051401359, wrote from jan@example.com"
+            "Pseudonymize a text", "/pseudonymize Jan Kowalski, PESEL 44051401359, wrote from jan@example.com"
         ),
         Suggestion(
             "Pay 12,500 (three signatures)", "/pay 12500 Nordlicht AG CH93 0076 2011 6238 5295 7 fit-out"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from bot.chat.turn import Command, Door, Routes
 from bot.config import Config
-from bot.documents import commands, endpoints
+from bot.documents import commands, endpoints, finds
 from bot.documents.flow import DocumentFlow
 from bot.engine.processes import Processes
 from bot.settings import Settings
@@ -23,9 +23,15 @@ ROUTES = Routes(
             takes_files=True,
             file_button=_("🕶 Pseudonymize"),
         ),
-        "restore": Command(commands.restore, "requester", _("Put the originals back"), _("THREAD TEXT")),
+        "restore": Command(commands.restore, "requester", _("Put the originals back"), _("[THREAD] TEXT")),
     },
-    buttons={"erase": (commands.erase, "requester")},
+    buttons={
+        "erase": (commands.erase, "requester"),
+        "fix": (finds.fix, "approver"),
+        "finds": (finds.open_list, "approver"),
+        "find": (finds.in_list, "approver"),
+    },
+    dialogues={commands.AWAITED: commands.typed},
 )
 ENDPOINTS = endpoints.ENDPOINTS
 

@@ -16,10 +16,11 @@ from bot.engine.values import clip
 from bot.findings import Findings
 from bot.settings import Settings
 from bot.store import files, tables
-from bot.store.shapes import Button
+from bot.store.shapes import Button, Keyboard
 from bot.store.tables import Thread
-from flows.pseudonymize import document, graph, review
-from flows.text import Refusal, Text, _, block, join, plain, plural
+from flows.pseudonymize import document, graph, replies
+from flows.pseudonymize.inventory import Inventory, correction
+from flows.text import Refusal, Text, _, block, join, moment, plain, plural
 
 NAME = "pseudonymize"
 MESSAGE_LIMIT = 3500
@@ -53,6 +54,22 @@ def _load(tx: Tx, thread: Thread, slot: str) -> tuple[str, bytes]:
     return files.load(tx, files.slot_id(thread.id, slot))
 
 
+def inventory_of(tx: Tx, thread: Thread) -> Inventory:
+    def recall(slot: str) -> Any:
+        kept = tx.get(tables.files, id=files.slot_id(thread.id, slot))
+        return json.loads(kept.data) if kept else {}
+
+    mapping, text = recall("mapping"), _load(tx, thread, "text")[1].decode()
+    return Inventory(
+        graph.stored_inventory(recall("inventory"), mapping), mapping, recall("corrections"), text
+    )
+
+
+def restorable_until(tx: Tx, thread: Thread) -> Text:
+    last = moment((thread.ended_at or tx.now) + tx.settings.retention, "d MMM y, HH:mm")
+    return _("Restoring works until {time}, when I delete the originals.", time=last)
+
+
 def mapping_for(tx: Tx, name: str, person_id: int) -> tuple[Thread, dict[str, str]]:
     thread = threads.find(tx, name)
     if thread.requester_id != person_id or thread.flow != NAME:
@@ -69,7 +86,9 @@ def as_message_or_file(
 ) -> tuple[Text | None, dict[str, str] | None]:
     if not name and clip(text := data.decode(), MESSAGE_LIMIT) == text:
         return block(text), None
-    return None, outbox.attach(tx, PurePath(name).name or f"{thread.id}.txt", data, thread.id)
+    return None, outbox.attach(tx, PurePath(name).name or f"{thread.id}.txt", data, thread.id) | {
+        "as": "document"
+    }
 
 
 class Withdrawn(Exception):
@@ -127,17 +146,24 @@ class DocumentFlow(Flow):
     def context(self, run: Run) -> graph.Context:
         return graph.Context(_Desk(run))
 
-    def completion(self, tx: Tx, thread: Thread, values: Any) -> Completion:
+    def parting_buttons(self, thread: Thread) -> Keyboard:
         erase: Button = {"label": _("🗑 Delete my original"), "action": f"erase:{thread.id}"}
-        buttons = [[erase]] if thread.origin["message_ids"] else []  # a program's is in no chat
+        return [[erase]] if thread.origin["message_ids"] else []  # a program's is in no chat
+
+    def completion(self, tx: Tx, thread: Thread, values: Any) -> Completion:
         if values["_refusal"]:
-            return Completion("declined", values["_refusal"], buttons=buttons)
+            return Completion("declined", values["_refusal"])
         name, output = _load(tx, thread, "output")
         text, attachment = as_message_or_file(tx, thread, name, output)
         how = _("To put the originals back into any text: {command}", command=f"/restore {thread.id} …")
         notes = (join([plain("⚠️"), note], " ") for note in values["_notes"])
-        result = None if name or not thread.token_id else output.decode()
-        return Completion("done", join([text, *notes, how]), attachment, buttons, result=result)
+        until = restorable_until(tx, thread._replace(ended_at=None))
+        done = Completion("done", join([text, *notes, how, until]), attachment)
+        if values.get("pages"):
+            words = _load(tx, thread, "text")[1]
+            companion = outbox.attach(tx, f"{PurePath(name).stem}.txt", words, thread.id)
+            return done._replace(companion=companion, result=words.decode())
+        return done if name else done._replace(result=output.decode())
 
     def rewind(self, tx: Tx, thread: Thread, changes: dict[str, Any], *, commit: bool) -> dict[str, Any]:
         if changes:
@@ -145,6 +171,9 @@ class DocumentFlow(Flow):
         return {"approved": False}
 
     def correction(self, tx: Tx, thread: Thread, words: str) -> Corrected | None:
-        text, mapping = _load(tx, thread, "text")[1].decode(), json.loads(_load(tx, thread, "mapping")[1])
-        correction = review.read_correction(words, text, mapping)
-        return Corrected(correction, plain("")) if correction else None
+        if not (reply := replies.read(words, inventory := inventory_of(tx, thread))):
+            return None
+        report = replies.report(reply, inventory)
+        if not (reply.hide or reply.show):
+            raise Refusal(join([_("Nothing changed in {thread}.", thread=thread.id), report]))
+        return Corrected(correction(reply.hide, reply.show), report)

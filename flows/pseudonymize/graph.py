@@ -16,7 +16,8 @@ from langgraph.runtime import Runtime
 from langgraph.types import RetryPolicy, interrupt
 
 from flows import kit
-from flows.pseudonymize import document, review
+from flows.pseudonymize import corrections, document, review, tokens
+from flows.pseudonymize.inventory import Inventory, Stored
 from flows.pseudonymize.spans import Rules
 from flows.text import Refusal, Text, _
 
@@ -32,7 +33,7 @@ class Desk(Protocol):
     thread_id: str
 
     async def load(self, slot: str) -> tuple[str, bytes]:
-        """A file's name and content."""
+        """A file's name and content. Raises FileNotFoundError for a slot that was never filled."""
 
     async def keep(self, slot: str, name: str, data: bytes) -> dict[str, str]:
         """Stores a file, and returns it as an attachment."""
@@ -50,6 +51,7 @@ class Context:
 class State(TypedDict, total=False):
     size: int
     counts: dict[str, int]
+    pages: int  # of a result that was drawn anew
     corrections: int
     approved: bool
     _refusal: Text | None
@@ -57,11 +59,24 @@ class State(TypedDict, total=False):
 
 
 async def _recall(desk: Desk, slot: str) -> Any:
-    return json.loads((await desk.load(slot))[1])
+    """An empty slot gives an empty dict."""
+    try:
+        return await asyncio.to_thread(json.loads, (await desk.load(slot))[1])
+    except FileNotFoundError:
+        return {}
+
+
+def stored_inventory(stored: Stored, mapping: dict[str, str]) -> Stored:
+    """A document that has waited since an earlier version has only its mapping."""
+    return stored or {"issued": tokens.values(mapping)}
+
+
+async def _inventory(desk: Desk) -> Stored:
+    return stored_inventory(await _recall(desk, "inventory"), await _recall(desk, "mapping"))
 
 
 async def _note_down(desk: Desk, slot: str, value: Any) -> None:
-    await desk.keep(slot, "", json.dumps(value).encode())
+    await desk.keep(slot, "", (await asyncio.to_thread(json.dumps, value)).encode())
 
 
 async def detect(state: State, runtime: Runtime[Context]) -> State:
@@ -69,9 +84,11 @@ async def detect(state: State, runtime: Runtime[Context]) -> State:
     name, data = await desk.load("source")
     if len(data) > LONG_WORK_BYTES:
         await desk.report(_("Step 1 of 2: looking for personal data…"))
-    rules = review.corrected(desk.rules, await _recall(desk, "corrections"))
+    corrected, pages = await _recall(desk, "corrections"), (await _recall(desk, "findings")).get("pages")
     try:
-        await _note_down(desk, "findings", await desk.compute(document.find, data, name, rules))
+        await _note_down(
+            desk, "findings", await desk.compute(document.find, data, name, desk.rules, corrected, pages)
+        )
     except Refusal as refusal:
         return {"_refusal": refusal.text}
     return {"_refusal": None}
@@ -82,15 +99,38 @@ async def replace(state: State, runtime: Runtime[Context]) -> State:
     name, data = await desk.load("source")
     if len(data) > LONG_WORK_BYTES:
         await desk.report(_("Step 2 of 2: replacing it…"))
+    findings, earlier = await _recall(desk, "findings"), await _inventory(desk)
     try:
-        result = await desk.compute(document.replace, data, name, await _recall(desk, "findings"))
+        result = await desk.compute(document.replace, data, name, findings, earlier["issued"])
     except Refusal as refusal:
         return {"_refusal": refusal.text}
-    await desk.keep("output", result.name if name else "", result.data)
+    columns = findings.get("columns", {})
+    stored: Stored = {
+        "issued": earlier["issued"] | tokens.values(result.mapping),
+        "columns": earlier.get("columns", {}) | columns,
+        "pictures": result.pictures,
+        "offers": earlier.get("offers") or review.offers(result, columns),
+    }
+    await _note_down(desk, "inventory", stored)
     await _note_down(desk, "mapping", result.mapping)
+    inventory = Inventory(stored, result.mapping, await _recall(desk, "corrections"), result.text)
+    await _note_down(
+        desk, "card", review.card(desk.thread_id, result, inventory, await _keep_files(desk, result))
+    )
+    return {"counts": result.counts, "pages": result.page_count, "_notes": result.notes}
+
+
+async def _keep_files(desk: Desk, result: document.Result) -> list[dict[str, str]]:
+    """Returns those that go with the card. None of them shows what is hidden."""
+    output = await desk.keep("output", result.name, result.data)
     text = await desk.keep("text", f"{desk.thread_id}-review.txt", result.text.encode())
-    await _note_down(desk, "card", review.card(result, [] if review.fits_a_card(result) else [text]))
-    return {"counts": result.counts, "_notes": result.notes}
+    if not result.page_count:
+        return [] if review.fits_a_card(result) else [text]
+    pages = [
+        await desk.keep(f"page-{number}", f"page-{number}.jpg", picture) | {"as": "photo"}
+        for number, picture in enumerate(result.previews, 1)
+    ]
+    return pages if len(pages) == result.page_count else [*pages, output | {"as": "document"}]
 
 
 async def ask_reviewer(state: State, runtime: Runtime[Context]) -> State:
@@ -98,8 +138,8 @@ async def ask_reviewer(state: State, runtime: Runtime[Context]) -> State:
     answer = interrupt(kit.card(await _recall(desk, "card")))
     if answer == "approved":
         return {"approved": True}
-    earlier, mapping = await _recall(desk, "corrections"), await _recall(desk, "mapping")
-    await _note_down(desk, "corrections", review.merged(earlier, answer, mapping))
+    earlier, issued = await _recall(desk, "corrections"), (await _inventory(desk))["issued"]
+    await _note_down(desk, "corrections", corrections.merged(earlier, answer, issued))
     return {"approved": False, "corrections": state.get("corrections", 0) + 1}
 
 
@@ -110,6 +150,10 @@ async def save(state: State, runtime: Runtime[Context]) -> State:
         await asyncio.to_thread(
             _export, desk.export_dir / (desk.thread_id + (Path(name).suffix or ".txt")), data
         )
+        if state.get("pages"):
+            await asyncio.to_thread(
+                _export, desk.export_dir / f"{desk.thread_id}.txt", (await desk.load("text"))[1]
+            )
     return {}
 
 

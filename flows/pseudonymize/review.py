@@ -1,122 +1,78 @@
-"""The reviewer's card, and their corrections."""
+"""The reviewer's card."""
 
-import re
-from collections.abc import Mapping
-from dataclasses import replace
-from functools import cache
+from itertools import batched
 
-from flows.kit import Card, Choice
+from flows.kit import Card, Tool
 from flows.pseudonymize.document import Result
-from flows.pseudonymize.spans import Rules
-from flows.pseudonymize.tokens import MASK, Edit, edited, hint, kind_of
+from flows.pseudonymize.inventory import Inventory, Thing
+from flows.pseudonymize.tokens import hint, kind_of, values
 from flows.text import Text, _, block, join, plural
-
-# {"hide": [words], "show": [tokens]} from a reviewer, and with originals for tokens once it is stored.
-type Correction = dict[str, list[str]]
 
 TEXT_LIMIT = 1500
 HINTS_SHOWN = 15
-GUESSED_KINDS = ("PERSON", "ADDRESS", "OTHER")  # the others have a checksum or a strict form
-UNHIDE_BUTTONS = 4
-VERB = re.compile(r"(?i)\s*(?:please |proszę )?(?:hide|ukryj|(?P<show>show|un-?hide|pokaż|odkryj))\b:?")
-TYPED_TOKEN = re.compile(r"\[?\b([^\W\d]\w*_[0-9]+)\b\]?")
-CONJUNCTION = re.compile(r"(?:^|\s)(?:and|i|oraz)(?:\s|$)")
+GUESSED_KINDS = ("PERSON", "ADDRESS", "LOCATION", "OTHER")  # the others have a checksum or a strict form
+SHOW_BUTTONS = 4
+COLUMN_BUTTONS = 8
+PICTURE_BUTTONS = 2
 
 
 def fits_a_card(result: Result) -> bool:
     return len(result.text.encode("utf-16-le")) <= 2 * TEXT_LIMIT
 
 
-def card(result: Result, attachments: list[dict[str, str]]) -> Card:
-    counts = (
-        join([f"{kind} {count}" for kind, count in result.counts.items()], ", ") if result.counts else None
-    )
-    tokens = [token for token in result.mapping if kind_of(token) in result.counts]
+def offers(result: Result, columns: dict[str, int]) -> list[Thing]:
+    """Chosen once. Were the buttons to move up after a tap, a double tap would land on the next one."""
+    guessed = [token for token in result.mapping if kind_of(token) in GUESSED_KINDS]
+    return [
+        *(Thing("column", header) for header in [*columns][:COLUMN_BUTTONS]),
+        *(Thing("word", word) for word in result.doubtful),
+        *(
+            Thing("token", token)
+            for token in [*guessed[:SHOW_BUTTONS], *[*result.pictures][:PICTURE_BUTTONS]]
+        ),
+    ]
+
+
+def card(thread_id: str, result: Result, inventory: Inventory, attachments: list[dict[str, str]]) -> Card:
+    tokens = [*values(result.mapping)]
+    counts = join([f"{kind} {count}" for kind, count in result.counts.items()], ", ") if tokens else None
     hints = [f"{token} {hint(result.mapping[token])}" for token in tokens[:HINTS_SHOWN]]
     more = _("and {count} more", count=len(tokens) - HINTS_SHOWN) if len(tokens) > HINTS_SHOWN else None
     how = _("To hide something, reply with it.")
     if tokens:
-        undo = _("To show a false find again, reply with its token, such as {token}.", token=tokens[0])
-        how = join([how, undo], " ")
-    text = block(result.text) if fits_a_card(result) else _("The whole text is in the file above.")
-    guessed = [token for token in tokens if kind_of(token) in GUESSED_KINDS][:UNHIDE_BUTTONS]
+        example = f"hide Orlen, show {tokens[0][1:-1]}"
+        how = join([how, _("Several corrections go in one reply: {example}", example=example)], " ")
+    tools: list[Tool] = [
+        {"label": _offer(thing, inventory), "action": f"fix:{thread_id}:{place}"}
+        for place, thing in enumerate(inventory.offers)
+    ]
+    # Last, where the Apply button of its list was, which makes a double tap on that harmless.
+    everything: Tool = {"label": _("🔎 All finds"), "action": f"finds:{thread_id}"}
+    rows = [[*row] for row in batched(tools, 2, strict=False)]
     return {
         "title": plural("Review: {count} value hidden", "Review: {count} values hidden", len(tokens)),
         "warnings": result.notes,
-        "details": join([counts, text, block("\n".join(hints)) if hints else None, more, how]),
+        "details": join([counts, _contents(result), block("\n".join(hints)) if hints else None, more, how]),
         "attachments": attachments,
         "private": True,
-        "more_choices": [
-            *(_button(_("🙈 Hide {word}", word=word[:30]), {"hide": [word]}) for word in result.doubtful),
-            *(_button(_("👁 Show {token}", token=token), {"show": [token]}) for token in guessed),
-        ],
+        "tools": [*rows, [everything]] if any(inventory.things()) else rows,
     }
 
 
-def _button(label: Text, correction: Correction) -> Choice:
-    return {"label": label, "verdict": "answered", "value": correction}
+def _contents(result: Result) -> Text:
+    if result.page_count > len(result.previews):
+        return _(
+            "The first {shown} of {count} pages are above, with the finds in yellow. The file has them all.",
+            shown=len(result.previews),
+            count=result.page_count,
+        )
+    if result.page_count:
+        return _("The pages are above, with the finds in yellow.")
+    return block(result.text) if fits_a_card(result) else _("The whole text is in the file above.")
 
 
-def read_correction(words: str, text: str, mapping: Mapping[str, str]) -> Correction | None:
-    """A reply that quotes the text or its tokens, one to a line or comma. None for any other reply."""
-    text = " ".join(text.lower().split())
-
-    @cache
-    def quoted(phrase: str) -> bool:
-        phrase = " ".join(phrase.lower().split())
-        # Everyone waits for this, and a pattern that starts with plain letters is searched far faster.
-        whole = rf"{re.escape(phrase)}(?<![a-z0-9À-ɏ].{{{len(phrase)}}})(?![a-z0-9À-ɏ])"
-        return bool(phrase and phrase in text and re.search(whole, text))
-
-    def phrases(words: str) -> list[str]:
-        """The longest quotations that the words make up."""
-        words = words.strip().strip("\"'“”„")
-        for phrase in (words, words.rstrip(".!").strip("\"'“”„")):
-            if quoted(phrase):
-                return [phrase]
-        pieces = re.split("[,;]", words) if re.search("[,;]", words) else CONJUNCTION.split(words)
-        return [phrase for piece in pieces for phrase in phrases(piece)] if len(pieces) > 1 else [words]
-
-    correction: Correction = {"hide": [], "show": []}
-    for line in filter(str.strip, words.splitlines()):
-        verb = None if quoted(line) else VERB.match(line)
-        line = line[verb.end() :] if verb else line
-        show = bool(verb and verb["show"])
-        for part in re.split("[,;]", line) if _tokens_and_words(line, mapping)[0] else [line]:
-            tokens, pieces = _tokens_and_words(part, mapping)
-            hide = [phrase for piece in pieces for phrase in phrases(piece) if phrase]
-            if (hide and show) or not all(map(quoted, hide)) or (tokens and "?" in part):
-                return None
-            correction["hide"] += hide
-            # "[PERSON_1] Lis" points at the rest of a name, and must not uncover its start.
-            if not hide and (show or not verb):
-                correction["show"] += tokens
-    return correction if any(correction.values()) else None
-
-
-def _tokens_and_words(line: str, mapping: Mapping[str, str]) -> tuple[list[str], list[str]]:
-    """The line's tokens, and what lies between them besides signs, "and" or a hint copied from the card."""
-    found = [match for match in TYPED_TOKEN.finditer(line) if f"[{match[1].upper()}]" in mapping]
-    pieces = edited(line, [Edit(*match.span(), "\n") for match in found]).split("\n")
-    return [f"[{match[1].upper()}]" for match in found], [
-        piece for piece in pieces if re.search(r"\w", CONJUNCTION.sub("", piece)) and MASK not in piece
-    ]
-
-
-def merged(earlier: Correction, new: Correction, mapping: Mapping[str, str]) -> Correction:
-    """The later word on a value wins. Merging the same correction twice changes nothing."""
-    hide, show = new.get("hide", []), [mapping[token] for token in new.get("show", []) if token in mapping]
-
-    def without(values: list[str], others: list[str]) -> set[str]:
-        return {value for value in values if value.lower() not in {other.lower() for other in others}}
-
-    return {
-        "hide": sorted(without(earlier["hide"], show).union(hide)),
-        "show": sorted(without(earlier["show"], hide).union(show)),
-    }
-
-
-def corrected(rules: Rules, correction: Correction) -> Rules:
-    return replace(
-        rules, always=(*rules.always, *correction["hide"]), never=(*rules.never, *correction["show"])
-    )
+def _offer(thing: Thing, inventory: Inventory) -> Text:
+    name, is_hidden = inventory.name(thing), inventory.is_hidden(thing)
+    if thing.sort == "token":
+        return _("👁 Show {token}", token=name) if is_hidden else _("✓ {name} is shown", name=name)
+    return _("✓ {name} is hidden", name=name) if is_hidden else _("🙈 Hide {word}", word=name)

@@ -44,18 +44,26 @@ def disjoint(spans: Iterable[Span]) -> list[Span]:
 
 
 def assign(
-    texts: Sequence[str], spans: Mapping[int, Sequence[Span]]
+    texts: Sequence[str], spans: Mapping[int, Sequence[Span]], issued: Mapping[str, str] = frozendict()
 ) -> tuple[dict[int, list[Edit]], dict[str, str]]:
-    """The edits that hide the spans of each text, by its index, and the mapping that undoes them."""
+    """The edits that hide the spans of each text, by its index, and the mapping that undoes them.
+
+    A token that was `issued` before a correction keeps its value, and is never given to another.
+    """
     spans = {index: disjoint(spans[index]) for index in sorted(spans)}
     kinds = {kind: _token_kind(kind) for kind in {span.kind for found in spans.values() for span in found}}
     # Whatever restoring would take for a token in the text that stays is never handed out.
-    spelled = _spellings(kinds.values())
+    spelled = _spellings({*kinds.values(), *map(kind_of, issued)})
     taken = {_token(match) for match in spelled.finditer("\0".join(_staying(texts, spans)))}
     numbers: Counter[str] = Counter()
     tokens: dict[str, str] = {}
 
+    former = {original: token for token, original in issued.items() if token not in taken}
+    taken.update(issued)
+
     def token_for(original: str, kind: str) -> str:
+        if original in former:
+            tokens[original] = former[original]
         while original not in tokens:
             numbers[kind] += 1
             if (token := f"[{kind}_{numbers[kind]}]") not in taken:
@@ -80,6 +88,23 @@ def restorations(texts: Iterable[str], mapping: Mapping[str, str]) -> dict[int, 
             if (token := _token(match)) in mapping:
                 edits.setdefault(index, []).append(Edit(*match.span(), mapping[token]))
     return edits
+
+
+def unknown(texts: Iterable[str], mapping: Mapping[str, str]) -> list[str]:
+    """What is written like a token, but isn't in the mapping."""
+    spelled, text = _spellings({kind_of(token) for token in mapping}), "\0".join(texts)
+    found = [
+        *map(_token, spelled.finditer(text)),
+        *(one[0] for one in TOKEN.finditer(text) if one[0].isupper()),
+    ]
+    return [token for token in dict.fromkeys(found) if token not in mapping]
+
+
+def values(mapping: Mapping[str, str]) -> dict[str, str]:
+    """Without the entries that say how the file was spelled."""
+    return {
+        token: value for token, value in mapping.items() if kind_of(token) not in ("ENCODING", "SPELLING")
+    }
 
 
 def kind_of(token: str) -> str:

@@ -117,7 +117,6 @@ async def test_a_file_comes_back_as_a_file_of_its_type(office, how):
 
 
 async def test_what_cant_be_cleaned_is_refused_with_the_reason(office):
-    assert "picture" in (await office.anna.says("/pseudonymize", photo=b"\xff\xd8")).text
     assert "empty" in (await office.anna.says("/pseudonymize", document=("a.csv", b"\r\n"))).text
     assert "20 MB" in (await office.anna.says("/pseudonymize", document=("a.txt", bytes(21 << 20)))).text
     await office.anna.says("/pseudonymize", document=("a.docx", b"PK\x03\x04 broken"))

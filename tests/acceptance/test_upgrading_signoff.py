@@ -91,6 +91,7 @@ async def test_an_office_with_a_bank_documents_and_flows_carries_on_after_an_upg
         a_replay_that_waits_for_approval,
         an_ended_document,
         a_waiting_document,
+        a_document_with_its_old_buttons,
         a_bank_file,
         a_transfer_by_hand,
         queued_payments,
@@ -392,6 +393,16 @@ async def a_waiting_document(office):
     (result,) = office.anna.got(thread, "done")
     assert "from [EMAIL_1]" in result.text and "bluebird" not in result.text
     assert "c@d.pl" in (await office.anna.says(f"/restore {thread} [EMAIL_1]")).text
+
+
+async def a_document_with_its_old_buttons(office):
+    thread = await asks(office.anna, "/pseudonymize Jan Kowalski met Emily Carter")
+    card = office.bob.card(thread)
+    yield
+    await office.bob.taps(card, "Show [PERSON_1]")
+    assert "met" not in card.text
+    await office.bob.approves(thread)
+    assert office.anna.got(thread, "done", "Jan Kowalski met [PERSON_2]")
 
 
 # Custom flows

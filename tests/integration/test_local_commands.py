@@ -11,6 +11,7 @@ from bot.cli import app
 from flows.bounds import Limits
 from flows.pseudonymize import document
 from flows.text import Refusal
+from tests import pdfs
 
 ORIGINAL = "PESEL 44051401359\r\njan@firma.pl, zażółć\r\n".encode()
 HIDDEN = "PESEL [PESEL_1]\r\n[EMAIL_1], zażółć\r\n".encode()
@@ -48,6 +49,19 @@ def test_the_commands_work_in_a_pipe():
     assert (
         signoff("restore - --mapping map.json", r"Write to \[Email\_1\].").stdout == "Write to jan@firma.pl."
     )
+
+
+def test_a_pdf_is_written_as_one_only_when_the_output_names_one():
+    Path("in.pdf").write_bytes(
+        pdfs.pdf(pdfs.text(60, 60, "PESEL 44051401359") + pdfs.picture(60, 99, pdfs.signature()))
+    )
+    assert signoff("pseudonymize in.pdf").stdout == "PESEL [PESEL_1]\n"
+    assert "is covered" in signoff("pseudonymize in.pdf -o out.pdf --text out.txt --mapping map.json").stderr
+    assert pdfs.extracted(Path("out.pdf").read_bytes()) == "PESEL [PESEL_1]"
+    assert signoff("restore out.txt --mapping map.json").stdout == "PESEL 44051401359\n"
+    assert "stay: [PESEL_2]" in signoff("restore - --mapping map.json", "[PESEL_2]").stderr
+    assert "are left on page 1" in signoff("pseudonymize in.pdf -o out.png --keep-pictures").stderr
+    assert Path("out.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_a_word_document_is_written_as_one_or_printed_as_text():

@@ -13,8 +13,9 @@ from pypdf.generic import DictionaryObject, NameObject, StreamObject
 from flows.payment.bank.statements import read_statement
 from flows.payment.reading.batch import Rules as BatchRules
 from flows.payment.reading.batch import read_batch
+from flows.pseudonymize import replies
 from flows.pseudonymize.document import pseudonymize
-from flows.pseudonymize.review import read_correction
+from flows.pseudonymize.inventory import Inventory
 from flows.pseudonymize.spans import Rules
 from flows.text import Refusal
 from tests.office import ACME, PESEL
@@ -150,4 +151,4 @@ def test_a_batch_with_a_monstrous_cell_is_refused(payee, cause):
 
 
 def test_a_reply_of_many_parts_does_not_search_a_long_text_for_each():
-    assert read_correction("1," * 2000, "abc " * 2_000_000, {}) is None
+    assert replies.read("1," * 2000, Inventory({}, {}, {}, "abc " * 2_000_000)) is None

@@ -13,9 +13,11 @@ from pypdf import PdfWriter
 from pypdf.generic import DictionaryObject, NameObject, StreamObject
 
 from flows import files
-from flows.pseudonymize.document import find, join_parts, replace, restore
+from flows.pseudonymize import tokens
+from flows.pseudonymize.document import find, join_parts, pseudonymize, replace, restore
 from flows.pseudonymize.formats import base, open_document
-from flows.pseudonymize.review import card, read_correction
+from flows.pseudonymize.inventory import Inventory
+from flows.pseudonymize.review import card
 from flows.pseudonymize.spans import Rules
 from flows.text import Reader, Refusal
 
@@ -78,7 +80,8 @@ def test_a_message_comes_back_with_counts_and_hints():
     assert result.text == result.data.decode() == "[PERSON_1], PESEL [PESEL_1], again [PESEL_1]"
     assert result.mapping == {"[PERSON_1]": "Anna Nowak", "[PESEL_1]": PESEL}
     assert result.counts == {"PERSON": 1, "PESEL": 1}
-    assert "[PERSON_1] A••• N••••\n[PESEL_1] •••••••••59" in Reader().show(card(result, [])["details"])
+    details = card("doc-1", result, Inventory({}, {}, {}, ""), [])["details"]
+    assert "[PERSON_1] A••• N••••\n[PESEL_1] •••••••••59" in Reader().show(details)
     assert (result.name, result.notes) == ("", [])
 
 
@@ -99,37 +102,11 @@ def test_a_code_page_comes_back_even_if_only_the_hidden_names_showed_it():
     assert result.data.isascii()
     assert restore(result.data, result.name, result.mapping) == data
     assert restore(b"Dear [PERSON_1]", "answer.txt", result.mapping).decode() == "Dear Łukasz Żółć"
-    assert "ENCODING" not in Reader().show(card(result, [])["details"])
+    assert "ENCODING" not in str(tokens.values(result.mapping))
 
 
 def test_originals_go_into_ascii_with_control_characters_as_utf_8():
     assert restore(b"a\f[PERSON_1]", "a.txt", {"[PERSON_1]": "Müller"}).decode() == "a\fMüller"
-
-
-@pytest.mark.parametrize(
-    ("reply", "hide", "show"),
-    [
-        ("Orlen.", ["Orlen"], []),
-        ("please hide misiek and Orlen", ["misiek", "Orlen"], []),
-        ("ukryj „misiek”, Orlen", ["misiek", "Orlen"], []),
-        ("Smith and Sons, Orlen", ["Smith and Sons", "Orlen"], []),
-        ("big_1", ["big_1"], []),
-        ("[PERSON_1] Lis", ["Lis"], []),
-        ("[PERSON_1] [PHONE_1]", [], ["[PERSON_1]", "[PHONE_1]"]),
-        ("show person_1 and phone_1.", [], ["[PERSON_1]", "[PHONE_1]"]),
-        ("[PERSON_1] E••", [], ["[PERSON_1]"]),
-        ("[PERSON_1], Orlen", ["Orlen"], ["[PERSON_1]"]),
-        ("[PERSON_1]\nOrlen", ["Orlen"], ["[PERSON_1]"]),
-        ("show Orlen", [], []),
-        ("hide [PERSON_1]", [], []),
-        ("who is [PERSON_1]?", [], []),
-        ("[PERSON_1]?", [], []),
-    ],
-)
-def test_a_reviewers_reply_never_does_the_opposite_of_what_it_says(reply, hide, show):
-    text = "[PERSON_1] Lis (misiek), [PHONE_1], of Orlen or Smith and Sons, big_1"
-    correction = read_correction(reply, text, {"[PERSON_1]": "Ewa", "[PHONE_1]": "600100200"})
-    assert correction == ({"hide": hide, "show": show} if hide or show else None)
 
 
 def test_a_guessed_code_page_is_named():
@@ -281,7 +258,7 @@ def test_any_text_restores_exactly(text, name):
 
 
 def test_a_pdf_becomes_its_text_and_pages_without_any_are_reported():
-    result = clean(pdf(f"PESEL {PESEL}", "", "end", password=""), "invoice.pdf")
+    result = pseudonymize(pdf(f"PESEL {PESEL}", "", "end", password=""), "invoice.pdf", RULES)
     assert (result.name, result.data) == ("invoice.txt", b"PESEL [PESEL_1]\n\nend\n")
     assert Reader().show(result.notes[-1]).startswith("1 page has no text")
 
@@ -289,10 +266,10 @@ def test_a_pdf_becomes_its_text_and_pages_without_any_are_reported():
 @pytest.mark.parametrize(
     ("name", "data", "cause"),
     [
-        ("a.pdf", pdf(""), "may be a scan"),
+        ("a.pdf", pdf(""), "no text|Tesseract"),
         ("a.pdf", pdf("x", password="secret"), "password"),
         ("a.pdf", b"%PDF-1.7 and no more", "damaged"),
-        ("a.txt", b"\x89PNG\r\n", "picture"),
+        ("a.txt", b"\x89PNG\r\n", "damaged"),
         ("a.txt", b"\x7fELF\0\0\0\1", "isn't text"),
         ("a.doc", b"{\\rtf1 x}", "type of file"),
         ("a.json", b'{"a":\n 1,}', "line 2"),

@@ -27,15 +27,29 @@ _BEGINNING = re.compile(
 )
 # Text on the outside, but values inside are encoded or cut up by markup, where no detector sees them.
 ENCODED_SUFFIXES = {".rtf", ".mbox", ".mht", ".mhtml", ".svg", ".fodt", ".fods"}
-IMAGE_SIGNATURES = (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"II*\0", b"MM\0*")
+PAGE_SIGNATURES = {b"%PDF-": ".pdf", b"\x89PNG": ".png", b"\xff\xd8\xff": ".jpg"}
+PAGE_SIGNATURES |= {b"GIF87a": ".png", b"GIF89a": ".png", b"II*\0": ".tiff", b"MM\0*": ".tiff"}
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".tif", ".tiff")
+PHONE_PICTURES = (b"heic", b"heix", b"mif1", b"avif")
+
+
+def page_suffix(data: bytes, name: str) -> str:
+    """The ending that a PDF's or a picture's result has. Empty for any other file."""
+    if not name:
+        return ""
+    if data[4:8] == b"ftyp" and data[8:12] in PHONE_PICTURES:
+        raise Refusal(_("I can't open this kind of picture. Send it as a photo, or save it as JPEG."))
+    if data.startswith(b"RIFF") and data[8:12] == b"WEBP":
+        return ".webp"
+    known = (suffix for start, suffix in PAGE_SIGNATURES.items() if data.startswith(start))
+    return next(known, ".pdf" if name.lower().endswith(".pdf") else "")
 
 
 def open_document(
     data: bytes, name: str, *, clean: bool = True, code_page: str = "", marked_up: bool = True
 ) -> Document:
     """The file in its format. With `clean`, whatever can't be checked for personal data is left out."""
-    if len(data) > MAX_FILE_MB << 20:
-        raise Refusal(_("This file is over {limit} MB. Split it into smaller ones.", limit=MAX_FILE_MB))
+    check_file_size(data)
     suffix = PurePosixPath(name).suffix.lower()
     if not name:
         return PlainText(data.decode(), "utf_8")
@@ -47,8 +61,8 @@ def open_document(
         from flows.pseudonymize.formats.pdf import Pdf
 
         return Pdf(data)
-    if data.startswith(IMAGE_SIGNATURES):
-        raise Refusal(_("I can't clean a picture or a scan. Turn it into text first, with an OCR program."))
+    if page_suffix(data, name):
+        raise Refusal(_("I can't write into a picture. Restore its text."))
     if clean and (suffix in ENCODED_SUFFIXES or data.startswith(b"{\\rtf")):
         raise unsupported()
     if clean and suffix == ".eml" and not data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
@@ -78,6 +92,11 @@ def _mail(data: bytes) -> Document:
     from flows.pseudonymize.formats.mail import Mail
 
     return Mail(data)
+
+
+def check_file_size(data: bytes) -> None:
+    if len(data) > MAX_FILE_MB << 20:
+        raise Refusal(_("This file is over {limit} MB. Split it into smaller ones.", limit=MAX_FILE_MB))
 
 
 def unsupported() -> Refusal:

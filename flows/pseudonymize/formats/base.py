@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence, Set
 
-from flows.pseudonymize.spans import Passage
+from flows.pseudonymize.spans import Passage, Span
 from flows.pseudonymize.tokens import Edit, edited
 from flows.text import Refusal, Text, _
 
@@ -18,6 +18,7 @@ class Document(ABC):
 
     suffix = ""  # of the written file, where the format decides it
     encoding = ""  # of a text file
+    page_count = 0  # where the result has pages
     respells = False  # whether restoring may give the same content in other bytes
 
     def __init__(self) -> None:
@@ -25,6 +26,8 @@ class Document(ABC):
         # Strings that can't hold a token, such as link targets and bookmarks, are kept or dropped whole.
         self.slugs: set[str] = set()
         self.notes: list[Text] = []
+        self.pictures: dict[str, int] = {}  # the token of each that is covered, and its page
+        self.previews: list[bytes] = []  # of the first pages, once they are written
         self._characters = 0
 
     def add(self, text: str, label: str = "") -> None:
@@ -34,6 +37,21 @@ class Document(ABC):
 
     def inner_cells(self) -> Iterable[tuple[int, int, Passage]]:
         """Pieces of passages, by index and offset, to be read once more under their own labels."""
+        return ()
+
+    def table_cells(self) -> Iterable[tuple[int, int, Passage]]:
+        """All that stands under a header or a key, by index and offset."""
+        return ((index, 0, passage) for index, passage in enumerate(self.passages) if passage.label)
+
+    def other_readings(self) -> list[Passage]:
+        """Words of the first passage in another order, in which they may have been meant."""
+        return []
+
+    def in_first_passage(self, reading: int, span: Span) -> Iterable[Span]:
+        return ()
+
+    def misread(self) -> Iterable[Span]:
+        """What the first passage may have wrong, so that no detector can judge it."""
         return ()
 
     def note(self, text: Text) -> None:

@@ -10,6 +10,7 @@ from flows.pseudonymize.formats.office import (
     GENERATED_NAME,
     LINKS_LEFT_OUT,
     Office,
+    cell_lead,
     node_text,
     paragraphs,
 )
@@ -100,10 +101,10 @@ class Docx(Office):
             found = paragraphs(part.root)
             labels = dict(_cell_labels(part.root, found))
             for paragraph, title in _control_titles(part.root):
-                labels[paragraph] = title, labels.get(paragraph, ("", False))[1]
+                labels[paragraph] = title, labels.get(paragraph, ("", "\n"))[1]
             heading = ""
             for paragraph, nodes in found.items():
-                self.add_runs(nodes, *labels.get(paragraph, (heading, False)))
+                self.add_runs(nodes, *labels.get(paragraph, (heading, "\n")))
                 text = "".join(map(node_text, nodes)).strip()
                 heading = text if _names_a_field(text) and paragraph not in labels else ""
             for element in part.root.iter(*tags(" ".join(SHOWN))):
@@ -194,8 +195,8 @@ def _field_codes(root: Element) -> Iterator[tuple[str, list[Element]]]:
 
 def _cell_labels(
     root: Element, found: dict[Element, list[Element]]
-) -> Iterator[tuple[Element, tuple[str, bool]]]:
-    """For each paragraph in a table, its label and whether it follows another cell of its row."""
+) -> Iterator[tuple[Element, tuple[str, str]]]:
+    """For each paragraph in a table, its label and what comes before it in the preview."""
     for table in root.iter("{*}tbl"):
         cells = [dict(_cells(row, found)) for row in _children(table, "tr")]
         rows: list[Row] = [
@@ -205,9 +206,11 @@ def _cell_labels(
             }
             for row in cells
         ]
+        last_columns: dict[int, int] = {}
         for row, column, label in labelled(rows):
             for index, paragraph in enumerate(cells[row][column]):
-                yield paragraph, (label, index > 0 or column != next(iter(cells[row])))
+                yield paragraph, (label, " " if index else cell_lead(column, last_columns.get(row)))
+            last_columns[row] = column
 
 
 def _cells(row: Element, found: dict[Element, list[Element]]) -> Iterator[tuple[int, Sequence[Element]]]:

@@ -42,7 +42,14 @@ LEFT_OUT: dict[str, Text] = {
 LEFT_OUT["rdRichValue"] = LEFT_OUT["cellImage"] = LEFT_OUT["image"]
 LINKS_LEFT_OUT = _("Links that may hold personal data are left out. Their text stays.")
 AUTHOR = "Author"
+MAX_EMPTY_CELLS = 50
 GENERATED_NAME = re.compile(r"_(?:Toc|Ref|Hlk)\d+|_GoBack|_x0000_\w+|_xlnm\.\w+|TableStyle[A-Za-z]+\d+")
+
+
+def cell_lead(column: int, previous: int | None) -> str:
+    """What comes before a cell in a table's text, so that empty cells keep their places."""
+    tabs = "\t" * min(column - (previous or 0), MAX_EMPTY_CELLS)
+    return "\n" + tabs if previous is None else tabs
 
 
 class Office(Document):
@@ -56,7 +63,7 @@ class Office(Document):
         self.main = package.load(self.KINDS, clean)
         self.parts = list(package.parts.values())
         self._writers: list[Callable[[Sequence[Edit]], None]] = []
-        self._same_line: set[int] = set()
+        self._leads: list[str] = []  # what stands before each passage in the preview
         self._labels: list[tuple[Element, str]] = []
         if clean:
             self.note(_("File properties and authors' names are left out."))
@@ -79,16 +86,15 @@ class Office(Document):
         """The format's own last changes, once the passages are written."""
 
     def add_text(
-        self, text: str, write: Callable[[Sequence[Edit]], None], label: str = "", same_line: bool = False
+        self, text: str, write: Callable[[Sequence[Edit]], None], label: str = "", lead: str = "\n"
     ) -> None:
-        if same_line:
-            self._same_line.add(len(self.passages))
+        self._leads.append(lead)
         self._writers.append(write)
         self.add(text, label)
 
-    def add_runs(self, nodes: Sequence[Element], label: str = "", same_line: bool = False) -> None:
+    def add_runs(self, nodes: Sequence[Element], label: str = "", lead: str = "\n") -> None:
         if (text := "".join(map(node_text, nodes))).strip():
-            self.add_text(text, partial(edit_runs, nodes), label, same_line)
+            self.add_text(text, partial(edit_runs, nodes), label, lead)
 
     def add_attribute(self, element: Element, name: str) -> None:
         if (text := element.get(name, "")).strip():
@@ -104,10 +110,7 @@ class Office(Document):
                     self._labels.append((element, str(name)))
 
     def preview(self, edits: Edits, dropped: Set[str]) -> str:
-        pieces = [
-            ("\t" if index in self._same_line else "\n") + self.new_text(index, edits)
-            for index in range(len(self.passages))
-        ]
+        pieces = [lead + self.new_text(index, edits) for index, lead in enumerate(self._leads)]
         targets = (link.get("Target", "") for part in self.parts for link in part.links)
         pieces += ["\n" + unquote(url) for url in dict.fromkeys(targets) if self.keeps_link(url, dropped)]
         return "".join(pieces)[1:] + "\n"

@@ -1,4 +1,4 @@
-"""A PDF's text. The output is a text file, since covering words on a page doesn't remove them."""
+"""A PDF's text alone, for a text file. `paged` makes a PDF of it."""
 
 import logging
 import re
@@ -44,7 +44,7 @@ class Pdf(PlainText):
             raise damaged() from None
         if not any(pages):
             raise Refusal(
-                _("This PDF has no text, so it may be a scan. Run it through an OCR program first.")
+                _("This PDF has no text, so it may be a scan. I read scans only when I give a PDF back.")
             )
         text = "\n\n".join(filter(None, pages)) + "\n"
         super().__init__(text.encode(errors="replace").decode(), "utf_8")

@@ -43,7 +43,7 @@ def labelled(rows: Sequence[Row]) -> Iterator[tuple[int, int, str]]:
             yield index, column, label if len(label) <= MAX_LABEL_LENGTH else ""
 
 
-def typed_cells(text: str) -> Iterator[tuple[int, Passage]]:
+def typed_cells(text: str, *, every: bool = False) -> Iterator[tuple[int, Passage]]:
     """The labelled cells of tables typed with tabs, pipes or spaces, each with its offset in the text."""
     count = 0
     for table in TYPED_TABLE.finditer(text):
@@ -60,7 +60,7 @@ def typed_cells(text: str) -> Iterator[tuple[int, Passage]]:
                 position += len(cell) + 1
         if max(map(len, rows)) > 1:  # else the tabs only indent
             for start, (row, column, label) in zip(starts, labelled(rows), strict=True):
-                if (label and not _is_value(rows[row][column])) or field_meaning(label):
+                if (label and (every or not _is_value(rows[row][column]))) or field_meaning(label):
                     yield start, Passage(rows[row][column], label)
 
 

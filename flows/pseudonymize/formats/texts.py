@@ -54,6 +54,9 @@ class PlainText(TextFile):
     def inner_cells(self) -> Iterable[tuple[int, int, Passage]]:
         return ((0, offset, cell) for offset, cell in typed_cells(self.source))
 
+    def table_cells(self) -> Iterable[tuple[int, int, Passage]]:
+        return ((0, offset, cell) for offset, cell in typed_cells(self.source, every=True))
+
 
 class Csv(TextFile):
     def read(self) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 
 from flows.pseudonymize.formats.base import check_size
 from flows.pseudonymize.formats.cells import SPELLED_DATE, Cells, iso_date
-from flows.pseudonymize.formats.office import AUTHOR, LINKS_LEFT_OUT, Office, paragraphs, xml_safe
+from flows.pseudonymize.formats.office import AUTHOR, LINKS_LEFT_OUT, Office, cell_lead, paragraphs, xml_safe
 from flows.pseudonymize.formats.package import Element, Package, Part, local, remove, remove_all, tags
 from flows.pseudonymize.formats.tables import Row, labelled
 from flows.pseudonymize.tokens import TOKEN, Edit, edited
@@ -118,12 +118,12 @@ class Xlsx(Office):
                     cells.append(cell)
                 # Counted as they are read, since every cell may share one long string.
                 check_size(characters := characters + len(text), len(cells))
-        previous = -1
+        leftmost = min((min(filled) for filled in rows if filled), default=0)
+        last_columns: dict[int, int] = {}
         for cell, (index, column, label) in zip(cells, labelled(rows), strict=True):
-            self.add_text(
-                rows[index][column], partial(self._edit_cell, sheet, cell), label, index == previous
-            )
-            previous = index
+            lead = cell_lead(column - leftmost, last_columns.get(index))
+            self.add_text(rows[index][column], partial(self._edit_cell, sheet, cell), label, lead)
+            last_columns[index] = column - leftmost
 
     def _read_around_cells(self, part: Part) -> None:
         if part.kind in ("drawing", "chart"):
