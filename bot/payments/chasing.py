@@ -125,6 +125,8 @@ def announce_queue(tx: Tx) -> None:
         buttons = [[*row] for row in repairs.offer(tx, first)[1]]
     if late := tx.count(_QUEUED, payments.c.pay_on <= today(tx).isoformat()):
         lines.append(bold(_("⏰ Due by today, and in no bank file yet: {count}", count=late)))
+    if tx.fact("paused"):
+        lines.append(_("⏸ Payments are paused."))
     about = None if others else first.id
     outbox.tell(tx, tx.people.admins, join(lines), thread_id=about, buttons=buttons, can_wait=True)
     _note_told(tx, _QUEUED, _is_news(tx))

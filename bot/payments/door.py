@@ -82,6 +82,10 @@ ROUTES = Routes(
             _("Send the bank's statement with {command} as its caption.", command=plain("/statement")),
         ],
         "accountant": [
+            _(
+                "{command}, as the caption of a bank statement, settles its payments.",
+                command=plain("/statement"),
+            ),
             _("{command} gives a month's totals, spreadsheet and invoices.", command=plain("/report")),
             _("{command} looks for a payment by payee, invoice, tax id or amount.", command=plain("/find")),
         ],

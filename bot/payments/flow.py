@@ -19,6 +19,7 @@ from bot.payments import (
     register,
     repairs,
     schedule,
+    settling,
     setup,
     standing,
     white_list,
@@ -33,12 +34,13 @@ from bot.store.shapes import Ending
 from bot.store.tables import Thread
 from bot.store.vault import Vault
 from flows.payment import card, graph
-from flows.payment.ledger import OUT_OF_REACH, STATES, STOPPABLE, UNAPPROVED, UNDER_WAY, Ledger
+from flows.payment.ledger import HANDED_OVER, OUT_OF_REACH, STATES, STOPPABLE, UNAPPROVED, UNDER_WAY, Ledger
 from flows.payment.payment import Payment
 from flows.payment.reading.request import from_fields, revise
 from flows.text import Refusal, Text, _, join
 
 NAME = "pay"
+ONLY_THE_BANK = _("Unless it is stopped at the bank, the money will leave.")
 
 
 def request_for(
@@ -120,8 +122,12 @@ class PaymentFlow(Flow):
             moves.change(tx, [entry for entry in entries if entry.state == "declined"], withdrawn=True)
         if not gone:
             return None
+        with_the_bank = [entry for entry in gone if entry.state in HANDED_OVER and ending == "cancelled"]
         if ending == "cancelled":
             moves.change(tx, gone, withdrawn=True)
+            if not all(entry.withdrawn for entry in with_the_bank):
+                cancelled = _("⚠️ {thread} was cancelled after it had been handed over", thread=thread.id)
+                settling.ask_admins(tx, thread.id, cancelled, ONLY_THE_BANK)
             register.take_back(tx, gone)  # it may have been cancelled as fraud
         if ending != "cancelled" and (held := [entry for entry in gone if entry.state in UNAPPROVED]):
             # It won't be approved now, but has no true ending until an admin says whether it has left.
@@ -135,7 +141,8 @@ class PaymentFlow(Flow):
         rest = (
             _("Rows that had not left, and now won't: {count}.", count=len(stoppable)) if stoppable else None
         )
-        return join([too_late, rest, _("No more money will go out for it.")], " ")
+        recall = [ONLY_THE_BANK, _("The admins have been told.")] if with_the_bank else []
+        return join([too_late, *recall, rest, _("I'll send nothing more for it.")], " ")
 
     def rewind(self, tx: Tx, thread: Thread, changes: dict[str, Any], *, commit: bool) -> dict[str, Any]:
         entries = ledger.entries(tx, thread.id)

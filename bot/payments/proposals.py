@@ -1,8 +1,8 @@
-"""Which payment an entry without our reference may be. Nothing here writes: a person must confirm it."""
+"""Which payment an entry may be, or may return. Nothing here writes: a person must confirm it."""
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime, time
 from decimal import Decimal
 from itertools import batched, islice, product
@@ -26,6 +26,10 @@ from flows.text import Text, _, join
 LOOK_BACK_S = 60 * DAY_S  # for payments that we already have as paid
 COMPARED = 200  # with one entry, of the payments that have its amount
 AWAITED = (*HANDED_OVER, *UNSURE)
+MAY_BE_A_RETURN = _(
+    "A credit that the bank doesn't call a return. Confirm it only if this payment came back: "
+    "it would count as failed."
+)
 
 
 @dataclass(frozen=True)
@@ -33,7 +37,7 @@ class Proposal:
     entry: StatementEntry
     shares: list[StatementEntry]  # the entry as it would be with references
     versions: dict[str, int]  # of those payments
-    label: str  # a reference, or a bank file's number
+    label: str | Text  # a reference, or a bank file
     ours: Text
     doubt: Text | None
 
@@ -48,27 +52,46 @@ def propose(tx: Tx, entries: Sequence[StatementEntry]) -> tuple[list[Finding], l
     """A finding for each of these entries, which name no payment. The sure proposals come first."""
     own_marks = {entry: statements.own_mark(tx.vault, entry) for entry in entries}
     known = statements.remembered(tx, [*own_marks.values()])
-    new = [entry for entry in entries if own_marks[entry] not in known and (entry.debit or entry.returned)]
+    new = [entry for entry in entries if own_marks[entry] not in known]
     pool = _Pool(tx, new)
     seen = {entry for entry in entries if own_marks[entry] in known} | set(filter(pool.was_booked, new))
     proposed: dict[StatementEntry, Proposal] = {}
     # The better grounds first, so that a guess doesn't take the payment that another entry names.
     # Returns come first too: a payment whose debit and return are both here has not been made.
-    for debit, way in product((False, True), (pool.by_title, pool.by_party, pool.by_file)):
-        for entry in new:
-            if entry.debit == debit and entry not in seen and entry not in proposed and (one := way(entry)):
+    returns, debits = [one for one in new if one.returned], [one for one in new if one.debit]
+    turns = [*product((returns, debits), (pool.by_title, pool.by_party, pool.by_file))]
+    turns.append(([one for one in new if one.is_plain_credit and one.account], pool.by_title))
+    for some, way in turns:
+        for entry in some:
+            if entry not in seen and entry not in proposed and (one := way(entry)):
                 proposed[entry] = one
     findings = [
-        Finding(entry, "seen") if entry in seen else _left_over(entry)._replace(proposed=entry in proposed)
+        Finding(entry, "seen") if entry in seen else _left_over(entry, proposed=entry in proposed)
         for entry in entries
     ]
     return findings, sorted(proposed.values(), key=lambda proposal: bool(proposal.doubt))
 
 
-def _left_over(entry: StatementEntry) -> Finding:
+def propose_returns(tx: Tx, findings: Sequence[Finding]) -> tuple[list[Finding], list[Proposal]]:
+    """For the credits with a payment's reference and amount. Many banks send a return as any other credit."""
+    credits = [one.entry for one in findings if one.entry.is_plain_credit and one.kind == "mismatched"]
+    named = [entry.references[0] for entry in credits]
+    rows = {row.reference: row for row in statements.among(tx, payments, "reference", named)}
+    proposed = {
+        entry: _of_one(entry, row, MAY_BE_A_RETURN)
+        for entry in credits
+        if (row := rows.get(entry.references[0])) and _may_be(row, debit=False)
+    }
+    return [one._replace(proposed=one.entry in proposed) for one in findings], [*proposed.values()]
+
+
+def _left_over(entry: StatementEntry, *, proposed: bool) -> Finding:
     if entry.batch_ids and entry.debit:
-        return Finding(entry, "mismatched", _("it names a bank file, but isn't the sum of its payments"))
-    return statements.not_ours(entry)
+        other_sum = _("it names a bank file, but isn't the sum of its payments")
+        return Finding(entry, "mismatched", other_sum, proposed)
+    if proposed and entry.is_plain_credit:
+        return Finding(entry, "unmatched", proposed=True)
+    return statements.not_ours(entry)._replace(proposed=proposed)
 
 
 def _minor(entry: StatementEntry) -> int | None:
@@ -163,8 +186,10 @@ class _Pool:
         )
         if len(rows := ledger.where(self._tx, *own)) < 2 or any(row.reference in self._taken for row in rows):
             return None
-        ours = join([_("Bank file {number}", number=number), settling.named(rows)], ": ")
-        return _proposal(entry, rows, f"#{number}", ours, _("Only the sum is ours."))
+        file = _("Bank file {number}", number=number)
+        return _proposal(
+            entry, rows, file, join([file, settling.named(rows)], ": "), _("Only the sum is ours.")
+        )
 
     def _take(self, entry: StatementEntry, found: list[Candidate], weakness: Text | None) -> Proposal:
         row = found[0].row
@@ -174,6 +199,7 @@ class _Pool:
         too_early = entry.booked and self._start_of(entry.booked) + DAY_S <= row.created_at
         doubts = [
             _("The bank returned this, so the payment would count as failed.") if entry.returned else None,
+            MAY_BE_A_RETURN if entry.is_plain_credit else None,
             None
             if row.state in (*AWAITED, "paid")
             else _("We have it as: {state}.", state=STATES[row.state]),
@@ -181,9 +207,7 @@ class _Pool:
             weakness,
             _("Another payment fits as well.") if found[1:] else None,
         ]
-        doubt = join(doubts, " ") if any(doubts) else None
-        purpose = row.payment["title"][:60] or row.payment.get("invoice")
-        return _proposal(entry, [row], row.reference, join([settling.named([row]), purpose], " · "), doubt)
+        return _of_one(entry, row, join(doubts, " ") if any(doubts) else None)
 
 
 def _may_be(row: Entry, *, debit: bool) -> bool:
@@ -194,11 +218,17 @@ def _may_be(row: Entry, *, debit: bool) -> bool:
     return row.net_debits <= 0 and (row.state != "declined" or row.on_word)
 
 
+def _of_one(entry: StatementEntry, row: Entry, doubt: Text | None) -> Proposal:
+    purpose = row.payment["title"][:60] or row.payment.get("invoice")
+    return _proposal(entry, [row], row.reference, join([settling.named([row]), purpose], " · "), doubt)
+
+
 def _proposal(
-    entry: StatementEntry, rows: Sequence[Entry], label: str, ours: Text, doubt: Text | None
+    entry: StatementEntry, rows: Sequence[Entry], label: str | Text, ours: Text, doubt: Text | None
 ) -> Proposal:
     versions = {row.reference: row.version for row in rows}
-    return Proposal(entry, shares(entry, sums.amounts(rows)), versions, label, ours, doubt)
+    confirmed = replace(entry, returned=not entry.debit)
+    return Proposal(entry, shares(confirmed, sums.amounts(rows)), versions, label, ours, doubt)
 
 
 def still_open(tx: Tx, proposals: Sequence[Proposal]) -> list[int]:

@@ -57,7 +57,7 @@ class Month(NamedTuple):
     start: float
     lines: list[Line]
     closed: bool
-    unsettled: int  # payments that keep it open, though it is over
+    unsettled: list[str]  # the references of the payments that keep it open, though it is over
 
 
 async def month(engine: Engine, year: int, number: int, person_id: int, *, close: bool = False) -> Month:
@@ -66,13 +66,15 @@ async def month(engine: Engine, year: int, number: int, person_id: int, *, close
     start = datetime(year, number, 1, tzinfo=zone).timestamp()
     end = journal.month_start(start, zone, 1)
 
-    def settle(tx: Tx) -> tuple[bool, int]:
+    def settle(tx: Tx) -> tuple[bool, list[str]]:
         """In a write, so that no booking is under way when the month is found closed."""
         with_the_bank = payments.c.state.in_((*HANDED_OVER, *UNSURE))
-        unsettled = tx.count(with_the_bank, payments.c.created_at < end) if end <= tx.now else 0
+        waiting = select(payments.c.reference).where(with_the_bank, payments.c.created_at < end)
+        oldest_first = waiting.order_by(payments.c.created_at, payments.c.row)
+        unsettled = [row.reference for row in tx.rows(oldest_first)] if end <= tx.now else []
         if close or not unsettled:
             journal.close(tx, start, person_id)
-        return (True, 0) if end <= journal.closed_until(tx) else (False, unsettled)
+        return (True, []) if end <= journal.closed_until(tx) else (False, unsettled)
 
     def keep(tx: Tx) -> bytes:
         if not (first := tx.get(closed_months, month=name)):
@@ -88,7 +90,7 @@ async def month(engine: Engine, year: int, number: int, person_id: int, *, close
         data = await engine.read(lambda tx: json.dumps(_lines(tx, start, end)).encode())
         data = await engine.write(keep)
     return Month(
-        name, start, await asyncio.to_thread(lambda: [Line(*one) for one in json.loads(data)]), True, 0
+        name, start, await asyncio.to_thread(lambda: [Line(*one) for one in json.loads(data)]), True, []
     )
 
 

@@ -161,6 +161,8 @@ def progress(tx: Tx, thread: Thread) -> Text | None:
         return join([counts(tx, own), held(tx, own)])
     if single.state == "scheduled" and not single.held:
         return _when([single])
+    if single.state == "filed" and single.bank_file and not single.held:
+        return _("It is in bank file {number}.", number=single.bank_file)
     return held(tx, own) or (STATES[single.state] if single.state in (*UNSURE, *HANDED_OVER) else None)
 
 

@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from sqlalchemy import select
 
+from bot.engine import outbox
 from bot.engine.core import Engine, Tx
 from bot.payments import journal, moves, settling, standing
 from bot.payments.tables import payments, statement_entries
@@ -21,6 +22,7 @@ from bot.store.records import Records
 from bot.store.vault import Vault
 from flows.payment.bank.entries import FORMATS
 from flows.payment.bank.statements import Entry as StatementEntry
+from flows.payment.currencies import DECIMALS
 from flows.payment.ledger import OUT_OF_REACH, STATES, STOPPABLE, Entry, State
 from flows.sheets import write_csv
 from flows.text import Reader, Text, _, bold, join, money, plain
@@ -40,6 +42,7 @@ SETTLED_BY_A_STATEMENT = (*OUT_OF_REACH, "queued", "declined", "returned")
 BY_A_STATEMENT = _("by a bank statement")
 BY_A_PROPOSAL = _("by a bank statement, on a confirmed match")
 DEBIT_SHOWN = _("A bank statement shows a debit with its reference")
+DEBITED_BEFORE = _("it was debited before, so check for a second transfer")
 WHICH_CAME_BACK = _("it went out more than once, and I can't tell which transfer came back")
 
 NOT_NAMED = _("no payment of ours is named")
@@ -99,15 +102,15 @@ class _Matcher:
         if not (known := [self._rows[name] for name in entry.references if name in self._rows]):
             return not_ours(entry)
         row = known[0]
-        if not entry.debit and not entry.returned:
-            if not _same_amount(entry, row):
-                return Finding(entry, "credit")
-            unmarked = _("a credit of its amount, which the bank doesn't call a return")
-            return Finding(entry, "mismatched", join([row.reference, unmarked], ": "))
+        if entry.is_plain_credit and not _same_amount(entry, row):
+            return Finding(entry, "credit")
         itself, booking, elsewhere = self._marks[entry, row.reference]
         if itself in self._seen or (not self._seen.isdisjoint(elsewhere) and booking not in self._seen):
             self._seen |= {itself, booking}
             return Finding(entry, "seen")
+        if entry.is_plain_credit:
+            unmarked = _("a credit of its amount, which the bank doesn't call a return")
+            return Finding(entry, "mismatched", join([row.reference, unmarked], ": "))
         if problem := _mismatch(entry, known):
             if entry.debit and (unsent := [one for one in known if self._state(one) in STOPPABLE]):
                 self._seen |= {itself, booking}  # or reading it again would undo an admin's decision
@@ -137,7 +140,7 @@ class _Matcher:
         if state != "paid":
             self._states[row.reference] = "paid"
         if net > 1:
-            return "mismatched", _("it was debited before, so check for a second transfer")
+            return "mismatched", DEBITED_BEFORE
         if state == "declined":
             return "corrected", _("{reference} has left after all", reference=row.reference)
         return "matched", None
@@ -178,7 +181,23 @@ class _Matcher:
         stopped = (self._rows[name] for name, net in self._net.items() if net > 0)
         for thread_id in dict.fromkeys(row.thread_id for row in stopped if self._state(row) == "void"):
             settling.ask_admins(tx, thread_id, _("⚠️ {thread} was stopped", thread=thread_id), DEBIT_SHOWN)
+        self._report_double_debits(reader_id)
         standing.carry_on(tx, moved)
+
+    def _report_double_debits(self, reader_id: int) -> None:
+        """The books count a payment once, so the second debit must be on record, and reach the admins."""
+        again: dict[str, list[Entry]] = defaultdict(list)
+        for reference, net in self._net.items():
+            if net > max((row := self._rows[reference]).net_debits, 1):
+                again[row.thread_id].append(row)
+        news = []
+        for thread_id, rows in again.items():
+            news.append(_("⚠️ Debited more than once: {payments}", payments=settling.named(rows)))
+            audit.record(self._tx, "debited_again", news[-1], thread_id=thread_id, actor_id=reader_id)
+        if news:
+            advice = _("Ask the bank or the payee for the money back. Reports count each payment once.")
+            more = _("and {count} more", count=len(news) - LISTED) if news[LISTED:] else None
+            outbox.tell(self._tx, self._tx.people.admins - {reader_id}, join([*news[:LISTED], more, advice]))
 
     def _happened_at(self, row: Entry, state: State) -> float:
         """The books go by the bank's date, whenever the statement is read, if that date is possible."""
@@ -214,7 +233,7 @@ def _same_amount(entry: StatementEntry, row: Entry) -> bool:
 
 
 def not_ours(entry: StatementEntry) -> Finding:
-    if not entry.debit and not entry.returned:
+    if entry.is_plain_credit:
         return Finding(entry, "credit")
     return Finding(entry, "returned" if entry.returned else "unmatched", NOT_NAMED)
 
@@ -257,6 +276,11 @@ async def reconcile(
     return findings
 
 
+def as_money(amount: Decimal, currency: str) -> Text:
+    """Banks may leave out trailing zeros, or give more decimals than the currency has."""
+    return money(f"{amount + Decimal(0).scaleb(-DECIMALS.get(currency, 0)):f}", currency)
+
+
 def summary(findings: Sequence[Finding]) -> Text:
     counts = Counter(finding.kind for finding in findings)
     shown = (kind for kind in KINDS if counts[kind] or kind == "matched")
@@ -272,7 +296,8 @@ def report(findings: Sequence[Finding], reader: Reader, *notes: Text | None) -> 
         join(
             [
                 join([plain("\n⚠️"), KINDS[kind]], " "),
-                money(f"{entry.amount:f}", entry.currency),
+                plain(str(entry.booked)) if entry.booked else None,
+                as_money(entry.amount, entry.currency),
                 remark,
                 entry.description[:60] or None,
             ],

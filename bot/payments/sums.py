@@ -24,7 +24,7 @@ class Sums:
 
     def taken_apart(self, entry: StatementEntry) -> list[StatementEntry]:
         """An entry for each of its payments, or itself if it is no such sum."""
-        if entry.references or not entry.batch_ids or not (entry.debit or entry.returned):
+        if entry.references or not entry.batch_ids or entry.is_plain_credit:
             return [entry]
         if (
             key := (entry.batch_ids, entry.currency)

@@ -29,7 +29,7 @@ async def test_one_tap_only_says_what_will_follow(office, label, follows):
     await office.ola.taps(await office.ola.says("/status 1"), label, times=2)
     assert follows in office.ola.inbox[-1].text
     await office.ola.taps(office.ola.inbox[-1], "Never mind")
-    assert "in a bank file" in (await office.anna.says("/status 1")).text
+    assert "in bank file 1" in (await office.anna.says("/status 1")).text
 
 
 async def test_a_confirm_from_before_a_change_does_nothing(office):
@@ -266,7 +266,7 @@ async def test_a_cancel_also_holds_for_a_row_that_was_marked_not_sent(office):
     await office.anna.says("/pay", document=("rows.csv", rows.encode()))
     await office.ola.says("/bankfile")
     await says_of(office, 2, "Not sent: pay-2-2")
-    assert "No more money will go out" in (await office.anna.says("/cancel 2")).text
+    assert "I'll send nothing more" in (await office.anna.says("/cancel 2")).text
     await says_of(office, 2, "Mark paid: pay-2-3")
     await says_of(office, 2, "Back to the queue: pay-2-2")
     assert "Nothing is waiting" in (await office.ola.says("/bankfile")).text

@@ -12,7 +12,7 @@ async def test_help_is_a_few_lines_for_each_role_with_the_rest_behind_a_button(c
         (office.anna, ["/pay"], "/cancel", "/pending"),
         (office.bob, ["/pending"], "/delegate", "/bankfile"),
         (office.ola, ["/bankfile", "/statement"], "/delegate", "/pending"),
-        (iga, ["/report", "/find"], "/history", "/cancel"),
+        (iga, ["/statement", "/report", "/find"], "/history", "/cancel"),
     ]:
         message = await person.says("/help")
         assert re.findall(r"/\w+", message.text)[: len(leading)] == leading

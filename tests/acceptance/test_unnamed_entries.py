@@ -119,9 +119,10 @@ async def test_the_samples_without_a_reference_and_with_a_fee(office, outside_da
     ours = {"amount": "1234.56", "currency": "PLN", "payee": "Acme SA", "account": account}
     await filed(office, ours | {"title": "FV 17/2027"}, ours | {"title": "FV 17/2027", "account": POLISH})
     await reads(office.iga, (outside_data / "made-up/statement-no-reference.sta").read_bytes())
+    assert "· ACME SA FV 17/2027\n" in office.iga.inbox[-1].text
     assert await office.iga.taps(office.iga.inbox[-1], "Confirm pay-1-2") == "Matched: 1"
     fee = await reads(office.iga, (outside_data / "statements/mt940/fee-included.sta").read_bytes())
-    assert "fees on these entries: 0.5 EUR" in fee and "4.5 EUR" in fee
+    assert "fees on these entries: 0.50 EUR" in fee and "4.50 EUR" in fee
 
 
 async def test_a_scheduled_payment_that_was_made_outside_the_bot_is_held_once_that_is_confirmed(office):
@@ -134,3 +135,45 @@ async def test_a_scheduled_payment_that_was_made_outside_the_bot_is_held_once_th
     await office.iga.taps(listed, "Confirm")
 
     assert office.ola.got("pay-1 is held") and not listed.buttons
+
+
+async def test_a_return_that_comes_as_any_other_credit_is_proposed_with_or_without_our_reference(office):
+    await filed(office, {"amount": "700.00", "title": "FV 4/2027"}, {"amount": "80.00", "title": "FV 5/2027"})
+    await reads(office.iga, mt940(transfer(office, "D700,", "pay-1-2"), transfer(office, "D80,", "pay-1-3")))
+    statement = mt940(
+        transfer(office, "C700,", "ZWROT pay-1-2, FV 4/2027"),
+        transfer(office, "C80,", "FV 5/2027", OTHER),
+        transfer(office, "C80,", "ZWROT FV 5/2027"),
+    )
+    assert "Credits, ignored: 1\nProposed below, for you to confirm: 2" in await reads(office.iga, statement)
+    listed = office.iga.inbox[-1]
+    assert listed.text.count("only if this payment came back") == 2
+    assert await outcomes(office) == ["paid", "paid"]
+
+    for reference in ("pay-1-2", "pay-1-3"):
+        assert "Returned: 1" in await office.iga.taps(listed, f"Confirm {reference}")
+
+    assert "Matched: 0 · Seen before: 2 · Credits, ignored: 1" in await reads(office.iga, statement)
+    assert await outcomes(office) == ["returned by the bank"] * 2
+
+
+async def test_admins_hear_once_of_a_late_cancellation_and_of_a_second_debit(office):
+    await filed(office, {"amount": "700.00"})
+    assert "Name a payment" in (await office.iga.says("/status")).text
+    for _time in range(2):
+        assert "Unless it is stopped at the bank" in (await office.anna.says("/cancel 1")).text
+    assert len(office.ola.got("pay-1 was cancelled after it had been handed over")) == 1
+
+    statement = mt940(*[transfer(office, "D700,", "pay-1-2")] * 2)
+    assert f"Mismatched · {today(office)} · 700.00 EUR" in await reads(office.iga, statement)
+    await reads(office.iga, statement)
+
+    assert len(office.ola.got("Debited more than once", "pay-1")) == 1
+    assert "Debited more than once" in (await office.iga.says("/history 1")).text
+
+
+async def test_an_open_month_names_the_payments_that_keep_it_open(office):
+    await filed(office, {"amount": "700.00"}, {"amount": "80.00"})
+    day = today(office)
+    await office.waits(f"{((day.replace(day=1) + timedelta(days=35)).replace(day=3) - day).days}d")
+    assert (await office.iga.says(f"/report {day:%m.%Y}")).text.endswith("\npay-1-2, pay-1-3")

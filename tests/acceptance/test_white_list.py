@@ -66,7 +66,7 @@ async def test_a_nie_on_the_day_goes_back_to_the_approvers(closed_office, white_
     white_list.unlisted.add(POLISH)
     await reaches(office, day(7))
     assert not await has_left()
-    assert "White list: NIE" in office.bob.card().text and office.anna.got("needs approval again")
+    assert office.bob.card().text.count("White list: NIE") == 1 and office.anna.got("needs approval again")
     await office.bob.approves("pay-1")
     assert await has_left()
     assert [date for *_pair, date in white_list.calls] == [str(day(0)), str(day(7))]

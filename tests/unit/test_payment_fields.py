@@ -27,7 +27,7 @@ def payment(**typed):
         ("due", "2027-02-01", "2027-02-01|2027/2/1|1.02.2027|01.02.27|1.02|1.02.2027 r.|2027-02-01 00:00:00"),
         ("due", "2027-02-01", "1 Feb|Feb 1st, 2027|the 1st of February|1 lutego 2027|1-Feb-2027|za 25 dni"),
         ("due", "2027-02-15", "15/02/2027|02/15/2027|15-02-2027"),
-        ("due", "2027-01-08", "tomorrow|Jutro|Friday|piątek|in 1 day"),
+        ("due", "2027-01-08", "tomorrow|Jutro|Friday|piątek|piątku|jutra|in 1 day"),
         ("due", "2027-09-01", "1 September"),
         ("due", None, "now|dziś|2026-12-01|28 Dec|01/02/2026| "),
         ("tax_id", "PL5265877635", "526-587-76-35|NIP: 526 587 76 35|pl5265877635"),

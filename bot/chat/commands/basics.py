@@ -26,6 +26,9 @@ def status(tx: Tx, turn: Turn) -> Text | None:
             if recent
             else _("You have no requests yet.")
         )
+    if not turn.args and "accountant" in tx.people.roles(turn.sender_id):
+        example, find = plain("/status pay-12"), plain("/find")
+        return _("Name a payment, as in {example}. {command} looks for one.", example=example, command=find)
     thread, is_admin = (
         access.visible(tx, turn.words(1)[0], turn.sender_id),
         turn.sender_id in tx.people.admins,

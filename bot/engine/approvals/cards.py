@@ -13,7 +13,7 @@ from bot.store.shapes import Button, Keyboard
 from bot.store.tables import Question, Thread, cards, questions, threads, votes
 from bot.store.tables import outbox as outbox_table
 from flows.kit import Card
-from flows.text import Part, Text, _, bold, join, moment, plain, plural
+from flows.text import Part, Reader, Text, _, bold, join, moment, plain, plural
 
 LISTING_ROOM = 2600  # characters, which leaves enough of a message for the headlines of the rest
 STYLES = {"approved": "success", "rejected": "danger"}
@@ -35,7 +35,8 @@ def headline(title: Part, thread_id: str) -> Text:
 def _head(tx: Tx, thread: Thread, question: Question, heading: Text | None = None) -> list[Text]:
     """What it is and who asks, with every warning in between."""
     gone = requesters.why_gone(tx, thread)
-    warnings = filter(None, [thread.branch_note, gone, *question.prompt.get("warnings", [])])
+    given = filter(None, [thread.branch_note, gone, *question.prompt.get("warnings", [])])
+    warnings = {Reader().show(one): one for one in given}.values()  # a check may repeat why it is asked again
     return [
         bold(heading or headline(question.prompt["title"], thread.id)),
         *(join([plain("⚠️"), warning], " ") for warning in warnings),

@@ -18,6 +18,8 @@ from flows.payment.ledger import FATES
 from flows.text import Refusal, Text, _, bold, day, join, plain
 
 FOUND_PAGE = 8
+NAMED = 10  # of the payments that keep a month open
+_YEAR, _MONTH = r"(?P<year>2\d{3})", r"(?P<month>0?[1-9]|1[0-2])"
 SEARCH_LIMIT = 140  # characters
 
 
@@ -25,10 +27,14 @@ async def report(turn: Turn) -> Effect:
     """Its button closes the month."""
     engine = turn.engine
     now = datetime.fromtimestamp(engine.database.clock(), engine.settings.timezone)
-    if not (match := re.fullmatch(r"(2\d{3})[-/.](0?[1-9]|1[0-2])", turn.args or f"{now:%Y-%m}")):
+    typed = turn.args or f"{now:%Y-%m}"
+    if not (
+        match := re.fullmatch(f"{_YEAR}[-/. ]{_MONTH}", typed)
+        or re.fullmatch(f"{_MONTH}[-/. ]{_YEAR}", typed)
+    ):
         raise turn.misuse()
     tapped = bool(turn.update.callback_query)
-    month = await reports.month(engine, int(match[1]), int(match[2]), turn.sender_id, close=tapped)
+    month = await reports.month(engine, int(match["year"]), int(match["month"]), turn.sender_id, close=tapped)
     reader = await engine.read(lambda tx: tx.people.reader(turn.sender_id))
     totals, sheet = await asyncio.to_thread(
         lambda: (reports.totals(month), reports.sheet(month.lines, reader))
@@ -51,10 +57,12 @@ def _closing(month: reports.Month, zone: ZoneInfo) -> tuple[Text | None, Keyboar
     still_open = _(
         "⏳ It is still open. Payments that its statement may yet show: {count}. Send me the statement, "
         "and ask again. Once it is closed, by {date} at the latest, they count in the month after.",
-        count=month.unsettled,
+        count=len(month.unsettled),
         date=day(journal.closes_at(month.start, zone)),
     )
-    return still_open, [[{"label": _("🔒 Close it now"), "action": f"report:{month.name}"}]]
+    more = _("and {count} more", count=len(rest)) if (rest := month.unsettled[NAMED:]) else None
+    named = join([join(month.unsettled[:NAMED], ", "), more], " ")
+    return join([still_open, named]), [[{"label": _("🔒 Close it now"), "action": f"report:{month.name}"}]]
 
 
 async def find(turn: Turn) -> Effect:

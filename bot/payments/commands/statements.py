@@ -18,7 +18,7 @@ from bot.payments.sums import Sums
 from bot.store import audit
 from bot.store.shapes import Button, Keyboard
 from flows.payment.bank.statements import Entry, read_statement
-from flows.text import Refusal, Text, _, bold, join, money, plain
+from flows.text import Refusal, Text, _, bold, join, plain
 
 PAGE = 5
 DRAFT = "matches"
@@ -44,8 +44,10 @@ async def read(turn: Turn) -> Effect:
 
     def prepare(tx: Tx) -> Effect:
         unnamed, proposed = proposals.propose(tx, [entry for entry in entries if not entry.references])
+        named, returns = proposals.propose_returns(tx, findings)
+        proposed += returns
         count = _("Proposed below, for you to confirm: {count}", count=len(proposed)) if proposed else None
-        everything = [*findings, *unnamed]
+        everything = [*named, *unnamed]
         text, sheet = statements.report(everything, tx.people.reader(turn.sender_id), count, _fees(booked))
         draft = _stored().dump_json(proposed).decode()
 
@@ -75,7 +77,7 @@ def _fees(entries: Sequence[Entry]) -> Text | None:
     totals: dict[str, Decimal] = defaultdict(Decimal)
     for amount, currency in filter(None, (entry.fee for entry in entries)):
         totals[currency] += amount
-    fees = [money(f"{amount:f}", currency) for currency, amount in totals.items() if amount]
+    fees = [statements.as_money(amount, currency) for currency, amount in totals.items() if amount]
     return _("The bank's fees on these entries: {fees}", fees=join(fees, " + ")) if fees else None
 
 
@@ -96,7 +98,7 @@ def _list(token: str, proposed: Sequence[Proposal], still: Sequence[int], page: 
     heading = join(
         [
             bold(_("Proposed matches: {count}", count=len(still))),
-            _("These entries lack our reference. Those without ⚠️ have our account, amount and title."),
+            _("Those without ⚠️ have our account, amount and title, and lack only our reference."),
         ]
     )
     text = join([heading, *(_described(proposed[place]) for place in shown)], "\n\n")
@@ -105,7 +107,7 @@ def _list(token: str, proposed: Sequence[Proposal], still: Sequence[int], page: 
 
 def _described(proposal: Proposal) -> Text:
     entry = proposal.entry
-    theirs = [plain(f"🏦 {entry.booked or ''}"), money(f"{entry.amount:f}", entry.currency)]
+    theirs = [plain(f"🏦 {entry.booked or ''}"), statements.as_money(entry.amount, entry.currency)]
     return join(
         [
             join([*theirs, entry.description[:100] or None], " · "),

@@ -44,6 +44,10 @@ class Entry:
     fee: Money | None = None  # what the bank charged, which is not in the amount
     batch_ids: tuple[str, ...] = ()  # those of our bank files and their blocks that it names
 
+    @property
+    def is_plain_credit(self) -> bool:
+        return not self.debit and not self.returned
+
 
 def our_references(end_to_end_ids: Iterable[str], remittance: str) -> tuple[str, ...]:
     """The end-to-end id if it is ours, since a title may mention other payments. Else those in the title."""

@@ -49,6 +49,7 @@ _POLISH_ORIGINAL_AMOUNT = re.compile(
     r"; ?WALUTA: ?(?P<currency>[A-Z]{3}); ?KWOTA: ?(?P<amount>\d{1,15},\d{0,5});", re.IGNORECASE
 )
 _RETURN_WORD = re.compile(r"\b(?:zwrot|retoure|r(?:ü|ue)ck(?:ü|ue)berweisung)", re.IGNORECASE)
+_EMPTY_SUBFIELD = ("\xa0", "˙", "ÿ")  # the byte 255, in whichever code page the file was read
 _LINE_WIDTHS = (65,)
 _SUBFIELD_WIDTHS = (27, 35)
 
@@ -168,7 +169,8 @@ def _numbered_details(text: str) -> _Details | None:
     if not (start := _NUMBERED_START.match(text)):
         return None
     _code, *parts = re.split(rf"{re.escape(start['separator'])}(\d\d)", text)
-    pairs = [(int(number), value) for number, value in zip(parts[::2], parts[1::2], strict=True)]
+    numbered = zip(parts[::2], parts[1::2], strict=True)
+    pairs = [(int(number), value) for number, value in numbered if value not in _EMPTY_SUBFIELD]
     subfields = dict(pairs)
     # Polish banks put accounts and addresses where German ones go on with the title.
     title_numbers = [*range(20, 30), *range(60, 64)] if start["separator"] == "?" else range(20, 29)

@@ -23,15 +23,15 @@ _MONTH_NUMBERS = {
     for spelling in (name, name[:3])
 } | {"sept": 9}
 _WEEKDAYS = (
-    "monday|poniedzialek",
-    "tuesday|wtorek",
-    "wednesday|srod[ae]",
-    "thursday|czwartek",
-    "friday|piatek",
-    "saturday|sobot[ae]",
-    "sunday|niedziel[ae]",
+    "monday|poniedzial(?:ek|ku)",
+    "tuesday|wtor(?:ek|ku)",
+    "wednesday|srod[aey]",
+    "thursday|czwart(?:ek|ku)",
+    "friday|piat(?:ek|ku)",
+    "saturday|sobot[aey]",
+    "sunday|niedziel[aei]",
 )
-_DAYS_AHEAD = {"now|today|teraz|dzis|dzisiaj": 0, "tomorrow|jutro": 1, "pojutrze": 2}
+_DAYS_AHEAD = {"now|today|teraz|dzis|dzisiaj": 0, "tomorrow|jutr[oa]": 1, "pojutrze": 2}
 _DAY, _YEAR = r"(?P<day>[0-9]{1,2})(?:st|nd|rd|th|\.)?", r"(?:,? (?P<year>[0-9]{4}))?"
 _FORMS = (
     r"(?P<year>[0-9]{4})(?P<mark>[-./])(?P<month>[0-9]{1,2})(?P=mark)(?P<day>[0-9]{1,2})"
