@@ -76,15 +76,14 @@ def _is_valid(module: str, value: str) -> bool:
 
 def find_labelled_codes(text: str, column: str) -> Iterator[Span]:
     """A document's number, a plate or a bank's sort code, whatever its form."""
-    position = 0
-    while code := _CODE.search(text, position):
-        position = code.end()
+    cell = text.strip()
+    for code in _CODE.finditer(text):
         if len(code[0]) < _SHORTEST_CODE:
             continue
         start, label = code.start(), label_before(text, code.start())
         if not label and (first := re.match("[A-Z]+ ", code[0])):  # the label itself, as in "DNI 5436"
             label = label_before(text, start := start + first.end())
-        if not label and code[0] == text.strip():
+        if not label and code[0] == cell:
             start, label = code.start(), column
         if kind := _kind_of(text[start : code.end()], label):
             yield Span(start, code.end(), kind)
