@@ -32,3 +32,16 @@ def stamp(state: State):
 
 
 stamping = StateGraph(State, input_schema=Request).add_sequence([look, review, stamp]).add_edge(START, "look")
+
+
+class Conversion(TypedDict, total=False):
+    file: bytes
+    result: bytes
+    filename: str
+
+
+def convert(state: Conversion):
+    return {"result": state["file"].upper(), "filename": "loud.csv"}
+
+
+converting = StateGraph(Conversion).add_node(convert).add_edge(START, "convert")

@@ -58,18 +58,20 @@ def purge_batch(engine: Engine, tx: Tx) -> int:
     return len(due)
 
 
-def forget(engine: Engine, tx: Tx, thread: Thread, admin_id: int) -> None:
+def forget(engine: Engine, tx: Tx, thread: Thread, admin_id: int) -> bool:
+    """Whether it had anything in its flow's store."""
     if thread.state != "ended":
         raise Refusal(_("{thread} is still live. Only an ended thread can be forgotten.", thread=thread.id))
     had_records = (flow := tx.flows.get(thread.flow)) and flow.forget(tx, thread)
-    had_records = memory.forget(tx, thread) or had_records  # even if its flow is gone
-    if thread.purged and not had_records:
+    had_memories = memory.forget(tx, thread)  # even if its flow is gone
+    if thread.purged and not (had_records or had_memories):
         raise Refusal(_("The checkpoints of {thread} were purged.", thread=thread.id))
     if tx.get(outbox, thread_id=thread.id, parked=False):
         raise Refusal(
             _("Messages about {thread} are still on their way. Try again in a moment.", thread=thread.id)
         )
     _erase(engine, tx, [thread], admin_id)
+    return had_memories
 
 
 async def scrub(engine: Engine) -> bool:

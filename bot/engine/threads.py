@@ -179,14 +179,25 @@ def stop(
     elif thread.travel and not on_record:
         _drop_travel(tx, thread, thread.travel, outcome)
     else:
-        answered = tx.get(tables.questions, thread_id=thread.id, state="approved")
-        under_way = (not flow or flow.is_custom) and (
-            thread.state != "waiting" or thread.branch > thread.turn
-        )
-        if under_way or (answered and not on_record):
+        if _may_have_acted(tx, thread, flow):
             details = join([details, _("It stopped part-way: a step that had begun may have taken effect.")])
         end(tx, thread, Completion(ending, details), by=by)
     return None
+
+
+def _may_have_acted(tx: Tx, thread: Thread, flow: Flow | None) -> bool:
+    """In this turn: the earlier ones of a conversation have had their own endings."""
+    asked = tx.find(tables.questions, thread_id=thread.id)
+    if flow and not flow.is_custom:
+        return not flow.on_record and any(question.state == "approved" for question in asked)
+    if thread.state != "waiting" or thread.branch > thread.turn:
+        return True
+    return any(
+        question.state == "approved"
+        or (question.state == "answered" and not question.prompt.get("requester_answers"))
+        for question in asked
+        if question.branch == thread.branch
+    )
 
 
 def _drop_travel(tx: Tx, thread: Thread, travel: Travel, outcome: Text) -> None:

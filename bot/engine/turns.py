@@ -5,7 +5,7 @@ A turn begins a branch and has a seed of its own, so no earlier answer or idempo
 
 import secrets
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 
 from bot.engine import outbox, threads
 from bot.engine.approvals import questions
@@ -39,15 +39,25 @@ def is_invited_by(tx: Tx, message: Sent, thread: Thread) -> bool:
     return is_over and not tx.get(tables.audit, thread_id=thread.id, event="commented")
 
 
-def under_way(tx: Tx, person_id: int) -> Thread | None:
-    """The conversation that this person was last told of, if it has only just answered, or is answering."""
+def last_told_of(tx: Tx, person_id: int) -> tuple[Sent, Thread] | None:
+    """The latest news that this person was sent, unless later news has been purged."""
     newest = select(tables.sent).filter_by(chat_id=person_id).order_by(tables.sent.c.message_id.desc())
     for message in tx.select(tables.sent, newest.limit(1)):
-        thread = tx.one(tables.threads, id=message.thread_id)
-        has_answered = message.is_answer and tx.now - (thread.ended_at or 0) < ATTENTION_S
-        if has_answered or (thread.turn and thread.state == "running"):
-            return thread
+        thread, row = tx.one(tables.threads, id=message.thread_id), tables.threads.c
+        last_event = select(func.max(tables.audit.c.at)).filter_by(thread_id=thread.id)
+        since = thread.ended_at or last_event.scalar_subquery()
+        if not tx.count(row.requester_id == person_id, row.purged, row.ended_at > since):
+            return message, thread
     return None
+
+
+def under_way(tx: Tx, person_id: int) -> Thread | None:
+    """The conversation that this person was last told of, if it has only just answered, or is answering."""
+    if not (news := last_told_of(tx, person_id)):
+        return None
+    message, thread = news
+    has_answered = message.is_answer and tx.now - (thread.ended_at or 0) < ATTENTION_S
+    return thread if has_answered or thread.state == "running" else None
 
 
 def check_can_go_on(thread: Thread) -> None:

@@ -37,13 +37,13 @@ def as_data(value: Any, depth: int = 0) -> Any:
     elif dataclasses.is_dataclass(value) and not isinstance(value, type):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, Mapping) and depth < 2 * DEPTH_LIMIT:
-        return _with_file_named({str(key): as_data(item, depth + 1) for key, item in value.items()})
+        return with_file_named({str(key): as_data(item, depth + 1) for key, item in value.items()})
     if isinstance(value, list | tuple | deque) and depth < 2 * DEPTH_LIMIT:
         return [as_data(item, depth + 1) for item in value]
     return value if value is None or isinstance(value, str | int | float) else str(value)
 
 
-def _with_file_named(fields: dict[str, Any]) -> dict[str, Any]:
+def with_file_named(fields: dict[str, Any]) -> dict[str, Any]:
     """Such as {"filename": "sales.csv", "data": b"…"}."""
     name = fields.get("filename") or fields.get("file_name")
     if not isinstance(name, str):

@@ -95,6 +95,31 @@ async def test_replies_wait_for_the_turn_before_them_and_a_stop_ends_the_convers
     assert await office.query(lambda tx: tx.count(tables.threads.c.next_turns.is_not(None))) == 0
 
 
+async def test_a_plain_message_goes_only_to_the_latest_conversation(closed_office, shop):
+    office = await closed_office.open(DESK)
+    anna = office.anna
+    anna.phone.send("/desk slowly")
+    await anna.gets("Received desk-1")
+    anna.phone.send("and more")
+    await anna.gets("takes this one next")
+    shop.gate.set()
+    await anna.gets("slowly / and more")
+
+    await anna.says("/desk a secret")
+    await office.ola.says("/forget 2")
+    assert "didn't understand" in (await anna.says("another secret")).text
+
+    await anna.says("/desk charge 5")
+    await anna.taps(await anna.says("actually, don't"), "desk-3: a comment")
+    assert office.bob.got("Anna Nowak on desk-3", "actually, don't")
+
+    # What an earlier turn did is no reason to doubt that this one did nothing.
+    await office.bob.approves("desk-3")
+    await anna.says("charge 6")
+    await office.bob.taps(office.bob.card(), "Reject")
+    assert anna.inbox[-1].text == "desk-3 ❌ rejected\ndesk charge 6\nDecided by Bob."
+
+
 async def test_an_answer_is_what_the_graph_wrote_in_that_turn(closed_office):
     office = await closed_office.open(DESK)
     anna = office.anna

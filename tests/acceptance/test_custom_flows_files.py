@@ -59,3 +59,12 @@ async def test_a_file_that_cant_be_used_starts_nothing(closed_office, shop):
     await office.bob.approves("stamp-1")
     archive = zipfile.ZipFile(io.BytesIO(office.anna.inbox[-1].file.content))
     assert archive.namelist() == ["stamp-1-1.pdf", "stamp-1-2.png"]
+
+
+async def test_a_graph_that_keeps_both_files_in_its_state_names_the_new_one(closed_office):
+    office = await closed_office.open(
+        '[flows.loud]\ngraph = "tests.file_graphs:converting"\ninputs = ["file"]'
+    )
+    assert "Send one with /loud as its caption" in (await office.anna.says("/loud")).text
+    file = (await office.anna.says("/loud", document=("in.csv", b"a,b"))).file
+    assert (file.name, file.content) == ("loud.csv", b"A,B")

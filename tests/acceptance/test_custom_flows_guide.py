@@ -108,3 +108,4 @@ async def test_the_described_answers(closed_office, bank):
     for words in ("Hello", "mended"):
         await office.bob.taps(await office.bob.says(words, reply_to=office.bob.card("post-2")), "Confirm")
     assert bank.calls("mail") == ["Hello (mended)"]
+    assert office.bob.got("mended", "goes on, whatever you wrote")

@@ -45,7 +45,7 @@ async def test_a_store_is_sealed_bounded_kept_and_forgotten(closed_office):
     await office.open(encryption_key=key)
     assert await known(anna, "/diary look") == "Gniezno, walnuts"
 
-    assert "are purged" in (await office.ola.says("/forget diary-1")).text
+    assert "store is gone too" in (await office.ola.says("/forget diary-1")).text
     assert await known(anna, "/diary look") == "Gniezno"
 
 

@@ -53,7 +53,9 @@ def plain_message(tx: Tx, turn: Turn) -> Text | None:
             return placing.ask(tx, turn, places)
     if request:
         return request(tx)
-    if is_text and (places := placing.of_cards(tx, turn.sender_id)):
+    if is_text and (
+        places := placing.of_cards(tx, turn.sender_id) or placing.of_conversation(tx, turn.sender_id)
+    ):
         return placing.ask(tx, turn, places)
     return _("I didn't understand that. {help} shows what I can do.", help=plain("/help"))
 

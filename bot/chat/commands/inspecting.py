@@ -131,13 +131,15 @@ def retry(tx: Tx, turn: Turn) -> Text:
 
 
 async def forget(turn: Turn) -> Effect:
-    def erase(tx: Tx) -> str:
+    def erase(tx: Tx) -> Text:
         thread = thread_life.find(tx, turn.words(1)[0])
-        purge.forget(turn.engine, tx, thread, turn.sender_id)
-        return thread.id
+        had_memories = purge.forget(turn.engine, tx, thread, turn.sender_id)
+        purged = _(
+            "The checkpoints, texts and files of {thread} are purged. Its audit trail stays.",
+            thread=thread.id,
+        )
+        return join([purged, _("What it wrote to its flow's store is gone too.") if had_memories else None])
 
-    thread_id = await turn.engine.write(erase)
+    report = await turn.engine.write(erase)
     await purge.scrub(turn.engine)
-    return lambda tx: _(
-        "The checkpoints, texts and files of {thread} are purged. Its audit trail stays.", thread=thread_id
-    )
+    return lambda tx: report

@@ -5,7 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 from bot.chat import drafts
 from bot.chat.commands import deciding, explaining
 from bot.chat.turn import Turn, number
-from bot.engine import comments, decisions, reasons
+from bot.engine import comments, decisions, reasons, turns
 from bot.engine.approvals import cards
 from bot.engine.core import Tx
 from bot.engine.values import clip
@@ -33,6 +33,14 @@ def of_list(tx: Tx, turn: Turn) -> list[Place]:
 
 def of_cards(tx: Tx, person_id: int) -> list[Place]:
     return [_on_card(question) for question in cards.waiting_for(tx, person_id, OFFERED)]
+
+
+def of_conversation(tx: Tx, person_id: int) -> list[Place]:
+    """While a turn waits for approval, words such as "no, don't" are for those who decide."""
+    _message, thread = turns.last_told_of(tx, person_id) or (None, None)
+    if thread and thread.state == "waiting" and turns.flow_to_talk_to(tx, thread, person_id):
+        return [{"kind": "comment", "thread": thread.id, "to": None}]
+    return []
 
 
 def _on_card(question: Question) -> Place:

@@ -85,6 +85,11 @@ def at_breakpoint(tx: Tx, flow: Flow, thread: Thread, title: Part, state: Any, n
         # A requester who is asked for words has nothing to approve.
         unchanged = [no()] if for_requester and node.takes_text else prompt["choices"]
         prompt["choices"] = described(node, node.state_template, unchanged)
+    for choice in prompt["choices"]:
+        if "asks" in choice and not prompt.get("requester_answers"):  # "no, wait" would be taken for a veto
+            choice["also"] = _(
+                "⚠️ The flow then goes on, whatever you wrote. To stop it, use the card's buttons."
+            )
     return _completed(tx, flow, prompt)
 
 

@@ -16,7 +16,7 @@ from langgraph.types import StateSnapshot
 from bot.engine.blobs import Blob, blobs_in
 from bot.engine.core import Flow
 from bot.engine.custom import prose
-from bot.engine.values import added, as_data, as_fields, clip, describe
+from bot.engine.values import added, as_data, as_fields, clip, describe, with_file_named
 from bot.store.tables import Thread
 from flows.kit import SEED
 from flows.text import Text, _, block
@@ -40,6 +40,7 @@ async def result_of(flow: Flow, thread: Thread, state: StateSnapshot, output: st
     is_chat = "messages" in flow.graph.channels
     if isinstance(data, dict):
         said, news = await _news(flow, thread, state, data)
+        news = with_file_named(news)  # the state may also hold the file that came in
         if named := next((key for key in (output, *RESULT_KEYS) if key and key in news), None):
             data = news[named]
         else:

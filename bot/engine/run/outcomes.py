@@ -13,12 +13,14 @@ from bot.engine import outbox, position, threads, turns
 from bot.engine.approvals import prompts, questions
 from bot.engine.core import Completion, Flow, Tx
 from bot.engine.custom import binding, descriptions
+from bot.engine.custom.inputs import takes_file
+from bot.engine.custom.uploads import FILE
 from bot.settings import Settings
 from bot.store import tables
 from bot.store.shapes import Stop
 from bot.store.tables import Question, Thread
 from flows.kit import Card
-from flows.text import Part, Text, _, bold, join
+from flows.text import Part, Text, _, bold, join, plain
 
 type Outcome = Callable[[Tx, Thread], None]
 
@@ -143,6 +145,11 @@ class Incomplete:
         details = _(
             "{field} is required. Send it again with {form}.", field=self.field, form=f"{self.field}=…"
         )
+        if self.field == FILE and takes_file(tx.flows[thread.flow]):
+            details = _(
+                "A file is required. Send one with {command} as its caption.",
+                command=plain(f"/{thread.flow}"),
+            )
         questions.void_all(tx, thread, _("No longer needed"))
         threads.end(tx, thread, Completion("declined", details))
 
