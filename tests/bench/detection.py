@@ -15,7 +15,6 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
@@ -93,8 +92,7 @@ def score(rows, answers, names):
 
 
 def plain():
-    models.spacy_model = lambda name: None
-    models.bert = lambda: None
+    models.folder = lambda: None
     return extra()
 
 
@@ -234,7 +232,7 @@ def main():
         sys.exit("Set SIGNOFF_TEST_DATA to the folder that holds pii/*.jsonl.")
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     detectors = {"Plain install": plain}
-    if all(map(find_spec, ("spacy", models.ENGLISH, models.POLISH))):
+    if models.folder():
         detectors["With `names`"] = extra
     if presidio.is_installed():
         detectors["Presidio"] = presidio.Presidio

@@ -9,8 +9,7 @@ from tests.bench.detection import own_texts, score
 
 @pytest.fixture(autouse=True)
 def plain_install(monkeypatch):
-    monkeypatch.setattr(models, "spacy_model", lambda name: None)
-    monkeypatch.setattr(models, "bert", lambda: None)
+    monkeypatch.setattr(models, "folder", lambda: None)
 
 
 def names(text):
