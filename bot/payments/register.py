@@ -13,6 +13,7 @@ from bot.payments.tables import payees, payments
 from bot.store import audit
 from bot.store.transaction import Transaction
 from flows.payment.accounts import shortened
+from flows.payment.checks import changed_since
 from flows.payment.ledger import OUT_OF_REACH, READY, UNAPPROVED, Entry, Grounds, Payee
 from flows.payment.names import exact_key, loose_key
 from flows.payment.payment import ABOUT_THE_PAYEE, ADDRESS, fields, typed_payee
@@ -271,9 +272,4 @@ def _change(entry: Entry, now: Payee | None) -> Text:
         return _(
             "The account on file for {payee} was removed or taken back since this was requested", payee=payee
         )
-    return _(
-        "Bank account changed since this was requested: {other} put {account} on file for {payee}",
-        other=now.thread_id,
-        account=shortened(now.account),
-        payee=payee,
-    )
+    return changed_since(now, payee)

@@ -106,6 +106,8 @@ def _check_rows(findings: Findings, ledger: Ledger, backgrounds: dict[str, Backg
         warnings = findings.row_warnings[entry.reference] = {}
         if not on_file:
             warnings |= _not_on_file(payment, alike, last_sent)
+        elif on_file.account != payment["account"] and on_file.approved_at > entry.created_at:
+            warnings["changed"] = changed_since(on_file, name)  # the request has the older account
         elif on_file.account != payment["account"]:
             warnings["changed"] = _changed(on_file, name, last_sent(on_file.account))
         elif distrust:
@@ -177,6 +179,15 @@ def _named(earlier: Earlier) -> Text:
         reference=earlier.reference,
         date=day(earlier.requested_at),
         state=FATES[earlier.fate],
+    )
+
+
+def changed_since(now: Payee, payee: str) -> Text:
+    return _(
+        "Bank account changed since this was requested: {other} put {account} on file for {payee}",
+        other=now.thread_id,
+        account=shortened(now.account),
+        payee=payee,
     )
 
 

@@ -191,3 +191,7 @@ async def test_words_for_whoever_pays_never_pass_as_a_title(closed_office):
     await anna.says("/pay 19 Acme GmbH FV 41/01/2027")
     await anna.says("/pay 20 Acme GmbH fv41/1/27")
     assert "duplicate" in office.bob.card("pay-7").text
+
+    await anna.says(f"/pay 21 Acme GmbH {OTHER}")
+    await office.bob.approves("pay-8")
+    assert "since this was requested: pay-8 put GB29" in office.bob.card("pay-2").text
