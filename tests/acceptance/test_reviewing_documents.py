@@ -3,7 +3,7 @@
 from bot.demo import samples
 from bot.demo.methods import DELETE_WITHIN_S
 from tests import pdfs
-from tests.office import PESEL
+from tests.office import PESEL, free_port
 from tests.programs import program
 
 NAMES = ["Jan Kowalski", "Emily Carter", "Piotr Nowak", "Maria Zielińska"]
@@ -20,7 +20,7 @@ def readable(person):
 async def test_a_pdf_is_reviewed_by_its_pages_and_comes_back_with_its_text(closed_office, monkeypatch):
     monkeypatch.setenv("PATH", "")  # a PDF with text needs no Tesseract
     (export := closed_office.folder / "share").mkdir()
-    office = await closed_office.open(export_dir=export)
+    office = await closed_office.open(export_dir=export, api_port=free_port())
     anna, bob, cleo = office.anna, office.bob, office.cleo
     await anna.taps(await anna.says(document=("contract.pdf", samples.contract())), "Pseudonymize")
     page, card = bob.inbox

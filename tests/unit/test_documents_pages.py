@@ -13,7 +13,7 @@ from pypdf.generic import NameObject
 
 from flows import ocr
 from flows.pseudonymize.document import find, pseudonymize, replace, restore
-from flows.pseudonymize.paged import reading, sheets
+from flows.pseudonymize.paged import binding, reading, sheets
 from flows.pseudonymize.spans import Rules
 from flows.text import Reader, Refusal
 from tests import pdfs
@@ -225,6 +225,17 @@ def test_letters_that_ocr_sees_in_a_drawing_leave_no_hole_in_its_cover(monkeypat
     result = clean(pdf(text(60, 60, words) + pdfs.picture(60, 100, pdfs.signature())))
     assert result.text == words + "\n"
     assert pdfs.rendered(result.data).crop((150, 250, 420, 280)).convert("L").getextrema()[0] > 150
+
+
+def test_pages_are_packed_tighter_until_the_result_fits(monkeypatch):
+    page = binding.Painted(
+        pdfs.rendered(pdf(text(40, 50, *["Many words fill this line. " * 4] * 50))), 2.5, []
+    )
+    assert len(binding.bound([page] * 4, 4, ".pdf")) > 2 * 10**6
+    monkeypatch.setattr(binding, "MAX_RESULT_MB", 2)
+    assert len(binding.bound([page] * 4, 4, ".pdf")) < 2 * 10**6
+    with pytest.raises(Refusal, match="in parts"):
+        binding.bound([page] * 8, 8, ".pdf")
 
 
 def test_a_long_pdf_gives_only_its_text():

@@ -262,7 +262,7 @@ def test_a_scan_needs_more_proof_than_text(line, field, value, monkeypatch):
         for x, word in enumerate(row.split())
     ]
     monkeypatch.setattr(ocr, "installed", lambda: True)
-    monkeypatch.setattr(ocr, "straightened", lambda image: image)
+    monkeypatch.setattr(ocr, "straightened", lambda image: ocr.Straightened(image, 1, 0))
     monkeypatch.setattr(ocr, "words", lambda image: words)
     assert getattr(read_invoice(picture((600, 800))), field) == value
 

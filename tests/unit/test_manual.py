@@ -39,12 +39,13 @@ def test_every_terminal_command_is_listed_with_its_options():
         for name, inner in getattr(command, "commands", {}).items():
             yield from commands(inner, f"{path} {name}")
         if command.name in client.COMMANDS:
-            yield path, {*re.findall(r"--\w+", parser_of(command.name).format_usage())}
+            yield path, {*re.findall(r"--[\w-]+", parser_of(command.name).format_usage())}
         elif not hasattr(command, "commands"):
             yield path, {name for option in command.params for name in option.opts if name.startswith("--")}
 
     listed = {
-        re.match(r"signoff( [a-z][a-z-]*)+", row)[0]: {*re.findall(r"--\w+", row)} for row in rows("signoff")
+        re.match(r"signoff( [a-z][a-z-]*)+", row)[0]: {*re.findall(r"--[\w-]+", row)}
+        for row in rows("signoff")
     }
     assert listed == dict(commands(typer.main.get_command(app), "signoff"))
 

@@ -1,6 +1,7 @@
 """Makes a new file of painted pages. It is given nothing of the old one but their pixels."""
 
 import ctypes
+import math
 from collections.abc import Iterable
 from contextlib import closing
 from io import BytesIO
@@ -14,7 +15,7 @@ from flows.pseudonymize.paged.painting import FONT
 from flows.pseudonymize.paged.shapes import Word
 from flows.text import Refusal, _
 
-QUALITY = 75
+QUALITIES = (75, 45, 25)  # of JPEG: the first at which all pages fit
 DESCENT = 0.22  # of a line's height
 MAX_RESULT_MB = 49  # Telegram takes 50
 
@@ -25,15 +26,18 @@ class Painted(NamedTuple):
     words: list[Word]  # as they now read
 
 
-def bound(pages: Iterable[Painted], suffix: str) -> bytes:
-    data = _pdf(pages) if suffix == ".pdf" else _picture([page.image for page in pages], suffix)
+def bound(pages: Iterable[Painted], count: int, suffix: str) -> bytes:
+    data = _pdf(pages, count) if suffix == ".pdf" else _picture([page.image for page in pages], suffix)
     if len(data) > MAX_RESULT_MB * 10**6:
         raise Refusal(_("The result would be over {limit} MB. Send it in parts.", limit=MAX_RESULT_MB))
     return data
 
 
-def jpeg(image: Image.Image) -> bytes:
-    image.save(file := BytesIO(), "JPEG", quality=QUALITY, optimize=True)
+def jpeg(image: Image.Image, room: float = math.inf) -> bytes:
+    for quality in QUALITIES:
+        image.save(file := BytesIO(), "JPEG", quality=quality, optimize=True)
+        if file.tell() <= room:
+            break
     return file.getvalue()
 
 
@@ -48,7 +52,8 @@ def _picture(images: list[Image.Image], suffix: str) -> bytes:
     return file.getvalue()
 
 
-def _pdf(pages: Iterable[Painted]) -> bytes:
+def _pdf(pages: Iterable[Painted], count: int) -> bytes:
+    room = 0.8 * MAX_RESULT_MB * 10**6 / count  # the rest is for the text
     with closing(pdfium.PdfDocument.new()) as pdf:
         program = Path(FONT).read_bytes()
         buffer = (ctypes.c_uint8 * len(program)).from_buffer_copy(program)
@@ -57,7 +62,7 @@ def _pdf(pages: Iterable[Painted]) -> bytes:
             width, height = (pixels / painted.scale for pixels in painted.image.size)
             with closing(pdf.new_page(width, height)) as page:
                 picture = pdfium.PdfImage.new(pdf)
-                picture.load_jpeg(BytesIO(jpeg(painted.image)), inline=True)
+                picture.load_jpeg(BytesIO(jpeg(painted.image, room)), inline=True)
                 picture.set_matrix(pdfium.PdfMatrix().scale(width, height))
                 page.insert_obj(picture)
                 for word in painted.words:

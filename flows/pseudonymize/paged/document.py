@@ -123,7 +123,7 @@ class Paged(PlainText):
                     yield Span(*match.span(), kind)
 
     def write(self, edits: Edits, dropped: Set[str]) -> bytes:
-        return binding.bound(self._painted(edits.get(0, ())), self.suffix)
+        return binding.bound(self._painted(edits.get(0, ())), self.page_count, self.suffix)
 
     def _painted(self, edits: Sequence[Edit]) -> Iterator[binding.Painted]:
         lines: list[list[tuple[Word, bool]]] = [[] for _page in self._pages]
