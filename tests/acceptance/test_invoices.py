@@ -129,9 +129,12 @@ async def test_whatever_disagrees_is_on_the_preview_and_on_the_card(office):
     assert len(office.provider.charges) == 1
 
 
-async def test_a_caption_that_says_it_all_starts_at_once(office, next_month):
+async def test_a_caption_that_says_it_all_starts_at_once_if_it_is_due(office, next_month):
     await office.has_paid("Eiche GmbH")
-    await office.anna.says("/pay 119 Eiche GmbH for invoice 17", document=invoice(due=next_month))
+    caption = "/pay 119 Eiche GmbH for invoice 17"
+    assert "⚡ Pay now" in (await office.anna.says(caption, document=invoice(due=next_month))).buttons
+    await office.waits("60d")
+    await office.anna.says(caption, document=invoice(due=next_month))
     await office.anna.says("/pay 20 Eiche GmbH for stamps", document=("scan.pdf", b"%PDF-1.4 damaged"))
     assert office.provider.charges[1:] == [("pay-2", "119.00"), ("pay-3", "20.00")]
     await office.anna.says("/pay 2000 Eiche GmbH", document=(huge := ("big.pdf", bytes(21 << 20))))

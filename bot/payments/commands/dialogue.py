@@ -8,7 +8,7 @@ from bot.chat.turn import Effect, Turn, number
 from bot.engine import threads
 from bot.engine.core import Request, Tx
 from bot.engine.decisions import TOO_OLD
-from bot.payments import asking, categories, drafting, previews
+from bot.payments import asking, categories, completing, drafting, previews
 from bot.payments.drafting import Pending
 from bot.payments.flow import NAME, request_for
 from bot.store import tables
@@ -105,11 +105,13 @@ def _go_on(tx: Tx, turn: Turn, pending: Pending) -> None:
     if isinstance(step, Ask):
         return _ask(tx, turn, pending, step)
     pending["rows"], pending["doubts"] = [(0, step)], previews.doubts(tx, pending, step)
-    if pending["must_confirm"] or pending["doubts"]:
+    # A caption that says it all may still not mean to wait for the invoice's day.
+    waits_unasked = (
+        "due" not in pending.get("fields", {}) and step.get("due", "") > completing.today(tx).isoformat()
+    )
+    if pending["must_confirm"] or pending["doubts"] or waits_unasked:
         pending["must_confirm"] = True
         return ask_to_confirm(tx, turn, pending)
-    if "due" not in pending.get("fields", {}):
-        step.pop("due", None)  # a caption that says it all is taken as it stands
     if turn.update.callback_query:
         turn.redraw(tx, previews.described(pending))
     return start(tx, turn, pending, request_of(tx.vault, pending))
