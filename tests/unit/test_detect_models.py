@@ -92,6 +92,11 @@ def test_an_ordinary_word_needs_certainty_or_a_name_beside_it(model_believes):
     assert names("Do you prefer Shrimp?") == ["Shrimp"]
 
 
+def test_the_full_stop_of_a_title_ends_no_sentence(model_believes):
+    model_believes(deters=0.99)
+    assert names("it is dr. deters") == ["deters"]
+
+
 @pytest.mark.parametrize("text", ["Hope this helps with the bill", "DW: the bill", "Total: the bill"])
 def test_labels_and_verbs_stay(model_believes, text):
     model_believes(hope=0.99, dw=0.99, total=0.99)

@@ -74,16 +74,18 @@ def _add_english(readings: list[Reading]) -> None:
 
 
 def _may_hide_a_name(stretch: Stretch, names: list[Span]) -> bool:
-    return any(
-        len(word.text) > 1
-        and (
-            word.facts.personal
-            or word.facts.unknown
-            or (word.start > 0 and word.text.istitle())
-            or _is_beside(stretch.text, word, names)
-        )
-        for word in _open_words(stretch, names)
-    )
+    for word in _open_words(stretch, names):
+        if _is_beside(stretch.text, word, names) or _follows_a_title(stretch.text, word):
+            return True
+        capitalised = word.start > 0 and word.text.istitle()
+        if len(word.text) > 1 and (word.facts.personal or word.facts.unknown or capitalised):
+            return True
+    return False
+
+
+def _follows_a_title(text: str, word: _Open) -> bool:
+    before = text[max(0, word.start - 12) : word.start].lower()
+    return not cues.HONORIFICS.isdisjoint(WORD.findall(before)[-1:])
 
 
 def _can_stand_alone(text: str, word: _Open, chance: float) -> bool:
@@ -91,7 +93,7 @@ def _can_stand_alone(text: str, word: _Open, chance: float) -> bool:
     facts, after = word.facts, text[word.end :]
     if len(word.text) == 1 or (word.text.isupper() and len(word.text) < 5 and not facts.given):
         return False
-    if facts.ordinary and text[: word.start].rstrip()[-1:] in ".!?":
+    if facts.ordinary and text[: word.start].rstrip()[-1:] in ".!?" and not _follows_a_title(text, word):
         following = WORD.findall(after[:12].lower())[:1]
         if not following or following[0] in cues.AFTER_A_VERB or after[0] == ":" or header_meaning(word.text):
             return False
