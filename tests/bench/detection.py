@@ -128,7 +128,7 @@ def measure(load):
         if name in ("en_names", "pl_names"):
             speed[f"{name}, again by the sentence"] = kilobytes(rows) / (cpu_clock(find) - started)
         accuracy[name] = score(rows, answers, sample.names)
-        if name in ("en_names", "pl_names"):
+        if sample.source in ("en_names", "pl_names"):
             accuracy[f"{name}, held out"] = score(rows[HELD_OUT], answers[HELD_OUT], sample.names)
     return {"accuracy": accuracy, "speed": speed, "memory": peak_mb(getattr(find, "peak", 0))}
 
