@@ -85,7 +85,8 @@ def mask(words: str, rules: Rules, secrets: Iterable[str], *, ours: bool = False
 
 def main() -> None:
     os.nice(10)
-    sys.modules["transformers"] = None  # type: ignore[assignment]  # the `names` extra takes a gigabyte
+    for model in ("spacy", "huggingface_hub"):  # the `names` extra takes gigabytes
+        sys.modules[model] = None  # type: ignore[assignment]
     rules, secrets = Rules(), known_secrets([os.environ])
     with suppress(SetupError):  # a file is being edited
         config = load_config()

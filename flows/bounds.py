@@ -11,7 +11,7 @@ class OverLimit(Refusal):
 
 class Limits(NamedTuple):
     time_s: float
-    memory_mb: int = 4000  # a table with 10 MB of text takes 1,400, and the `names` extra 1,200 more
+    memory_mb: int = 4000  # a table with 10 MB of text takes 1,400, and the `names` extra 1,500 more
 
     def check(self, elapsed_s: float, memory_bytes: int) -> None:
         if elapsed_s > self.time_s:

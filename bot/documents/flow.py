@@ -8,7 +8,6 @@ from collections.abc import Callable, Mapping
 from pathlib import PurePath
 from typing import Any
 
-from bot.documents.setup import check_names_extra
 from bot.engine import outbox, threads
 from bot.engine.approvals.cards import headline
 from bot.engine.core import Completion, Corrected, Flow, Request, Run, Tx
@@ -139,7 +138,6 @@ class DocumentFlow(Flow):
         )
 
     def check_settings(self, findings: Findings, settings: Settings) -> None:
-        check_names_extra(findings)
         if (folder := settings.export_dir) and folder.is_dir() and os.access(folder, os.W_OK | os.X_OK):
             findings.ok("export", f"documents also go to {folder}")
         elif folder:

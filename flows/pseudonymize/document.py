@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from dataclasses import replace as changed
+from importlib.util import find_spec
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NotRequired, TypedDict
 
@@ -13,7 +14,7 @@ from flows.bounds import Limits
 from flows.files import CODE_PAGES
 from flows.pseudonymize import tokens
 from flows.pseudonymize.corrections import Corrections, applied
-from flows.pseudonymize.detect import detect, detect_all, doubtful, models
+from flows.pseudonymize.detect import detect, detect_all, doubtful
 from flows.pseudonymize.formats import (
     MARKED_UP,
     PICTURE_SUFFIXES,
@@ -31,8 +32,8 @@ from flows.text import Text, _, join, plain
 if TYPE_CHECKING:  # the libraries for pages are loaded only for files that have them
     from flows.pseudonymize.paged.shapes import Page
 
-# For each step. The model of the `names` extra reads English at only a kilobyte or two a second.
-LIMITS = Limits(time_s=2 * 3600 if models.has_runtime() else 600)
+# For each step. The models of the `names` extra read English at only 2 to 5 KB a second.
+LIMITS = Limits(time_s=2 * 3600 if find_spec("spacy") else 600)
 MESSAGE_LIMIT = 4096
 CUT_CONTEXT = 120  # characters on each side of a cut, enough for a value and its label
 DIGIT_GROUP = 4
@@ -210,7 +211,7 @@ def _replace(
         mapping=mapping | code_page | patch,
         counts=dict(Counter(map(tokens.kind_of, mapping))),
         doubtful=_doubtful(text[:DOUBTFUL_CHARACTERS]),
-        notes=[*document.notes, *filter(None, [models.unfinished_upgrade()])],
+        notes=document.notes,
         page_count=document.page_count,
         previews=document.previews,
         pictures=document.pictures,

@@ -15,6 +15,7 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
+from importlib.util import find_spec
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
@@ -92,7 +93,8 @@ def score(rows, answers, names):
 
 
 def plain():
-    models.folder = lambda: None
+    models.spacy_model = lambda name: None
+    models.bert = lambda: None
     return extra()
 
 
@@ -128,7 +130,7 @@ def measure(load):
         if name in ("en_names", "pl_names"):
             speed[f"{name}, again by the sentence"] = kilobytes(rows) / (cpu_clock(find) - started)
         accuracy[name] = score(rows, answers, sample.names)
-        if sample.source in ("en_names", "pl_names"):
+        if name in ("en_names", "pl_names"):
             accuracy[f"{name}, held out"] = score(rows[HELD_OUT], answers[HELD_OUT], sample.names)
     return {"accuracy": accuracy, "speed": speed, "memory": peak_mb(getattr(find, "peak", 0))}
 
@@ -232,7 +234,7 @@ def main():
         sys.exit("Set SIGNOFF_TEST_DATA to the folder that holds pii/*.jsonl.")
     os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
     detectors = {"Plain install": plain}
-    if models.folder():
+    if all(map(find_spec, ("spacy", models.ENGLISH, models.POLISH))):
         detectors["With `names`"] = extra
     if presidio.is_installed():
         detectors["Presidio"] = presidio.Presidio

@@ -198,6 +198,6 @@ def test_identifiers_alone_load_no_name_data():
         from flows.pseudonymize.detect import detect, lexicon
         print(len(detect("Anna Nowak 85031512344", names=False)))
         print(lexicon._english_table.cache_info().currsize)
-        print({"signoff_words", "morfeusz2", "torch"} & set(sys.modules))"""
+        print({"signoff_words", "morfeusz2", "spacy"} & set(sys.modules))"""
     output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout
     assert output.split() == ["1", "0", "set()"]

@@ -1,11 +1,11 @@
-"""What the model of the `names` extra is shown, and what becomes of its answers. A list stands in for it."""
+"""How the models' opinions are weighed. The real models run only where they are installed."""
 
-import random
+from types import SimpleNamespace
 
 import pytest
 
 from flows.pseudonymize.detect import detect, models
-from flows.pseudonymize.detect.windows import MARGIN, STEP, chances
+from flows.pseudonymize.detect.words import WORD
 
 
 def names(text):
@@ -13,102 +13,64 @@ def names(text):
 
 
 @pytest.fixture
-def model_believes(monkeypatch, tmp_path):
-    """Takes each word's chance, and returns the list of what the model gets to read."""
+def models_that_find(monkeypatch):
+    def install(*, spacy=(), bert=None):
+        def entities(text):
+            starts = {name: text.index(name) for name in spacy if name in text}
+            return [
+                SimpleNamespace(start_char=at, end_char=at + len(n), label_="PERSON")
+                for n, at in starts.items()
+            ]
 
-    def install(**chance_of):
-        read = []
+        def chances(texts):
+            return (
+                [(*word.span(), bert.get(word[0], 0.0)) for word in WORD.finditer(text)] for text in texts
+            )
 
-        def model(sentences):
-            read.extend(map(" ".join, sentences))
-            return [[chance_of.get(word, 0.0) for word in words] for words in sentences]
-
-        monkeypatch.setattr(models, "folder", lambda: tmp_path)
-        monkeypatch.setattr(models, "load", lambda: model)
-        return read
+        pipeline = SimpleNamespace(pipe=lambda texts, **_: (SimpleNamespace(ents=entities(t)) for t in texts))
+        monkeypatch.setattr(models, "spacy_model", lambda name: pipeline)
+        monkeypatch.setattr(
+            models, "bert", lambda: None if bert is None else SimpleNamespace(chances=chances)
+        )
 
     return install
 
 
-@pytest.mark.parametrize("count", [0, 1, STEP - 1, STEP, STEP + 1, STEP + MARGIN + 1, 10 * STEP])
-def test_each_word_of_a_long_text_gets_its_own_answer_once_and_with_context(count):
-    chance = random.Random(count)
-    text = "".join(f"{number}{chance.choice([' ', '  ', '\t', ' \0\0 '])}" for number in range(count))
-
-    def model(sentences):
-        for words in sentences:
-            assert len(words) <= STEP + 2 * MARGIN
-        # An answer is spoilt near an edge of the window that is not the text's.
-        return [
-            [
-                n
-                if int(words[0]) <= max(n - MARGIN, 0) and min(n + MARGIN, count - 1) <= int(words[-1])
-                else -1
-                for n in map(int, words)
-            ]
-            for words in sentences
-        ]
-
-    (answer,) = chances(model, [text])
-    assert [(int(text[start:end]), person) for start, end, person in answer] == [(n, n) for n in range(count)]
+def test_a_model_adds_a_name_without_its_possessive(models_that_find):
+    models_that_find(spacy=["Hall's"])
+    assert names("First line.\nHall's offer is good.") == ["Hall"]
 
 
-def test_offsets_hold_where_lower_case_is_longer_or_a_word_is_cut():
-    texts = [f"İİİ 😀 {'x' * 500}, O'Brien", "", "Ann"]
-    answers = chances(lambda sentences: [list(map(len, words)) for words in sentences], texts)
-    assert [[text[start:end] for start, end, _ in of] for text, of in zip(texts, answers, strict=True)] == [
-        ["İİİ", "😀", "x" * 500, ",", "O'Brien"],
-        [],
-        ["Ann"],
+def test_two_models_overrule_a_guess_but_not_a_known_or_announced_name(models_that_find):
+    text = "We run Kubernetes, as Anna and Mr Zorblax wish."
+    models_that_find()
+    assert names(text) == ["Kubernetes", "Anna", "Zorblax"]
+    models_that_find(bert={})
+    assert names(text) == ["Anna", "Zorblax"]
+
+
+def test_an_ordinary_word_needs_both_models(models_that_find):
+    text = "Do you prefer Shrimp?"
+    models_that_find(bert={"Shrimp": 0.9})
+    assert names(text) == []
+    models_that_find(bert={"Shrimp": 0.9}, spacy=["Shrimp"])
+    assert names(text) == ["Shrimp"]
+
+
+@pytest.mark.parametrize(
+    ("text", "word"), [("Hope this helps, Anna.", "Hope"), ("DW: Anna", "DW"), ("PESEL for Anna", "PESEL")]
+)
+def test_models_do_not_make_people_of_labels_and_verbs(models_that_find, text, word):
+    models_that_find(bert={word: 0.9}, spacy=[word])
+    assert names(text) == ["Anna"]
+
+
+def test_the_real_bert_tells_a_person_from_a_place():
+    if not (bert := models.bert()):
+        pytest.skip("the models of the `names` extra are not installed")
+    texts = ["Wolfgang Brzezinski lives in Berlin", "Hello"]
+    people = [
+        [text[start:end] for start, end, chance in words if chance > 0.5]
+        for text, words in zip(texts, bert.chances(texts), strict=True)
     ]
-    assert answers[0][2].person < 100
-
-
-def test_a_repeated_line_is_read_once_and_one_with_nothing_to_decide_never(model_believes):
-    read = model_believes(grace=0.9)
-    assert names("is grace in\n\nthe invoice was approved\n\nis grace in") == ["grace", "grace"]
-    assert read == ["is grace in"]
-
-
-def test_the_parts_of_a_name_are_joined_without_the_possessive_and_hidden_throughout(model_believes):
-    model_believes()
-    text = "that is mark zorblax's desk"
-    assert names(text) == []
-    read = model_believes(mark=0.9, zorblax=0.9, s=0.9)
-    assert names(f"{text}\nmail a@example.com to zorblax") == ["mark zorblax", "zorblax"]
-    assert not any("example" in sentence for sentence in read)
-
-
-def test_the_model_takes_no_name_away(model_believes):
-    model_believes()
-    assert names("We met Anna and Mr Zorblax.") == ["Anna", "Zorblax"]
-
-
-def test_an_ordinary_word_needs_certainty_or_a_name_beside_it(model_believes):
-    model_believes(shrimp=0.8, mark=0.8)
-    assert names("Do you prefer Shrimp?") == []
-    assert names("is mark shrimp in") == ["mark shrimp"]
-    model_believes(shrimp=0.99)
-    assert names("Do you prefer Shrimp?") == ["Shrimp"]
-
-
-def test_the_full_stop_of_a_title_ends_no_sentence(model_believes):
-    model_believes(deters=0.99)
-    assert names("it is dr. deters") == ["deters"]
-
-
-@pytest.mark.parametrize("text", ["Hope this helps with the bill", "DW: the bill", "Total: the bill"])
-def test_labels_and_verbs_stay(model_believes, text):
-    model_believes(hope=0.99, dw=0.99, total=0.99)
-    assert names(text) == []
-
-
-def test_of_polish_the_model_sees_only_doubtful_words(model_believes):
-    read = model_believes(benkler=0.9, sęk=0.99, zycie=0.99)
-    assert names("czy benkler i daniel sęk wiedzą, że to jest zycie") == ["benkler", "daniel sęk"]
-    assert read == ["benkler", "daniel sęk"]
-
-
-def test_in_polish_with_capitals_a_word_without_one_is_no_name(model_believes):
-    model_believes(benkler=0.9)
-    assert names("To jest nowy benkler, który kupiła Anna.") == ["Anna"]
+    assert people == [["Wolfgang", "Brzezinski"], []]

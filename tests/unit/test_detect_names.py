@@ -9,7 +9,8 @@ from tests.bench.detection import own_texts, score
 
 @pytest.fixture(autouse=True)
 def plain_install(monkeypatch):
-    monkeypatch.setattr(models, "folder", lambda: None)
+    monkeypatch.setattr(models, "spacy_model", lambda name: None)
+    monkeypatch.setattr(models, "bert", lambda: None)
 
 
 def names(text):

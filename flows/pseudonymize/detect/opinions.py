@@ -1,153 +1,128 @@
-"""Lets the model of the `names` extra add names that the rules missed. It never takes one away."""
+"""Lets the installed models add names that the rules missed, and overrule the rules' mere guesses."""
 
+import re
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from flows.pseudonymize.detect import cues, models
 from flows.pseudonymize.detect.labels import header_meaning
-from flows.pseudonymize.detect.lexicon import accented_spellings
-from flows.pseudonymize.detect.row import Row
 from flows.pseudonymize.detect.stretches import Stretch
-from flows.pseudonymize.detect.windows import Chance, chances
-from flows.pseudonymize.detect.word import Word
 from flows.pseudonymize.detect.words import WORD, look_up
 from flows.pseudonymize.spans import Span
 
 Reading = tuple[Stretch, list[Span]]  # a stretch and the names in it
 
-_LIKELY, _SURE = 0.5, 0.95  # the model's chance that a word is a person's
+_LIKELY, _POSSIBLE = 0.5, 0.02  # BERT's chance that a word is a person's
 _NO_NAME = cues.GRAMMAR | cues.HONORIFICS | cues.GREETINGS | cues.CLOSINGS | cues.OFFICE_WORDS | {"św"}
 
 
-class _Open(NamedTuple):
-    """A word that the rules left readable."""
-
-    start: int
-    end: int
-    text: str
-    facts: Word
-
-
-class _Question(NamedTuple):
-    text: str
-    at: int  # where the word that decides stands in the text
-    needed: float
-
-
 def correct(readings: list[Reading]) -> None:
-    """Adds to each reading's names in place."""
-    if not models.folder():
+    """Changes each reading's names in place."""
+    for polish in (False, True):
+        if any(stretch.polish == polish for stretch, _ in readings):
+            _correct(readings, polish)
+
+
+def _correct(readings: list[Reading], polish: bool) -> None:
+    spacy = models.spacy_model(models.POLISH if polish else models.ENGLISH)
+    bert = None if polish else models.bert()
+    if not (spacy or bert):
         return
-    _add_english([reading for reading in readings if not reading[0].polish])
-    _add_polish([reading for reading in readings if reading[0].polish])
-
-
-def _ask(texts: list[str]) -> list[list[Chance]]:
-    """Loading takes seconds, so it waits for the first question."""
-    model = models.load() if texts else None
-    return chances(model, texts) if model else [[] for _ in texts]
-
-
-def _open_words(stretch: Stretch, names: list[Span]) -> Iterator[_Open]:
-    for word in WORD.finditer(stretch.text):
-        start, end = word.span()
-        if word[0].lower() not in _NO_NAME and not any(n.start < end and start < n.end for n in names):
-            yield _Open(start, end, word[0], look_up(word[0].lower(), stretch.polish))
-
-
-def _is_beside(text: str, word: _Open, names: list[Span]) -> bool:
-    return any(" " in (text[name.end : word.start], text[word.end : name.start]) for name in names)
-
-
-def _add_english(readings: list[Reading]) -> None:
-    # The model is slow, so it reads only where there is something to decide.
-    chosen = [reading for reading in readings if _may_hide_a_name(*reading)]
-    for (stretch, names), answer in zip(chosen, _ask([stretch.text for stretch, _ in chosen]), strict=True):
-        chance = {start: person for start, _, person in answer}
-        likely = [word for word in _open_words(stretch, names) if chance.get(word.start, 0) > _LIKELY]
-        names += [_span(word) for word in likely if _can_stand_alone(stretch.text, word, chance[word.start])]
-        names += [
-            _span(word)
-            for word in _open_words(stretch, names)
-            if word in likely and _is_beside(stretch.text, word, names)
+    # The models are slow, so they read only where there is something to decide.
+    chosen = [
+        (stretch, names)
+        for stretch, names in readings
+        if stretch.polish == polish and _may_hold_a_name(stretch)
+    ]
+    texts = [stretch.text for stretch, _ in chosen]
+    documents = spacy.pipe(texts, batch_size=64) if spacy else None
+    chances = bert.chances(texts) if bert else None
+    for stretch, names in chosen:
+        entities = next(documents).ents if documents else ()
+        by_spacy = [
+            Span(e.start_char, e.end_char, "PERSON") for e in entities if e.label_ in ("PERSON", "persName")
         ]
+        if chances is None:
+            names += (part for span in by_spacy for part in _name_words(stretch, span))
+            continue
+        words = next(chances)
+        likely = [Span(start, end, "PERSON") for start, end, chance in words if chance > _LIKELY]
+        possible = [Span(start, end, "PERSON") for start, end, chance in words if chance > _POSSIBLE]
+        kept = [span for span in names if not _is_guess(stretch, span) or _meets(span, possible + by_spacy)]
+        added = [span for span in likely if not _is_ordinary(stretch, span) or _meets(span, by_spacy)]
+        added += [
+            span
+            for span in by_spacy
+            if _meets(span, kept if _is_ordinary(stretch, span) else possible + kept)
+        ]
+        names[:] = kept + [part for span in added for part in _name_words(stretch, span)]
 
 
-def _may_hide_a_name(stretch: Stretch, names: list[Span]) -> bool:
-    for word in _open_words(stretch, names):
-        if _is_beside(stretch.text, word, names) or _follows_a_title(stretch.text, word):
-            return True
-        capitalised = word.start > 0 and word.text.istitle()
-        if len(word.text) > 1 and (word.facts.personal or word.facts.unknown or capitalised):
-            return True
+def _may_hold_a_name(stretch: Stretch) -> bool:
+    for position, word in enumerate(WORD.findall(stretch.text)):
+        if len(word) > 1 and word.lower() not in _NO_NAME:
+            facts = look_up(word.lower(), stretch.polish)
+            if (
+                facts.only_personal
+                or facts.unknown
+                or (word[0].isupper() and (position or facts.personal or facts.thing))
+            ):
+                return True
     return False
 
 
-def _follows_a_title(text: str, word: _Open) -> bool:
-    before = text[max(0, word.start - 12) : word.start].lower()
-    return not cues.HONORIFICS.isdisjoint(WORD.findall(before)[-1:])
-
-
-def _can_stand_alone(text: str, word: _Open, chance: float) -> bool:
-    """With little around them, the model takes "DW", "Total:" and "Hope this helps" for people."""
-    facts, after = word.facts, text[word.end :]
-    if len(word.text) == 1 or (word.text.isupper() and len(word.text) < 5 and not facts.given):
-        return False
-    if facts.ordinary and text[: word.start].rstrip()[-1:] in ".!?" and not _follows_a_title(text, word):
-        following = WORD.findall(after[:12].lower())[:1]
-        if not following or following[0] in cues.AFTER_A_VERB or after[0] == ":" or header_meaning(word.text):
-            return False
-    return facts.personal or facts.unknown or chance > _SURE
-
-
-def _add_polish(readings: list[Reading]) -> None:
-    """The model can't read Polish, but it knows what names look like, so it is shown only doubtful words.
-
-    Where the writer used capitals, it knows no better than the rules.
-    """
-    careless = [
-        (stretch, names) for stretch, names in readings if stretch.text.islower() or Row(stretch).careless
+def _name_words(stretch: Stretch, span: Span) -> Iterator[Span]:
+    """The words of a model's find, without the titles, possessives and signs that it tends to take along."""
+    words = [
+        word for word in WORD.finditer(stretch.text, span.start, span.end) if word[0].lower() not in _NO_NAME
     ]
-    for question_about in (_alone, _with_its_neighbour):
-        asked = [
-            (names, word, question)
-            for stretch, names in careless
-            for word in _open_words(stretch, names)
-            if _is_doubtful(word) and (question := question_about(stretch.text, word, names))
-        ]
-        answers = _ask([question.text for _, _, question in asked])
-        for (names, word, question), answer in zip(asked, answers, strict=True):
-            if any(start == question.at and person > question.needed for start, _, person in answer):
-                names.append(_span(word))
+    if len(words) == 1 and _is_label_or_verb(stretch, words[0]):
+        return
+    for word in words:
+        facts = look_up(word[0].lower(), stretch.polish)
+        if word[0].islower() and (
+            len(word[0]) == 1
+            or (facts.ordinary and not facts.personal)
+            or (stretch.polish and len(words) == 1)
+        ):
+            continue
+        is_initial = len(word[0]) == 1 and stretch.text.startswith(".", word.end())
+        yield Span(word.start(), word.end() + is_initial, "PERSON")
 
 
-def _is_doubtful(word: _Open) -> bool:
-    if len(word.text) < 3 or not word.text.islower() or not (word.facts.personal or word.facts.unknown):
+def _is_label_or_verb(stretch: Stretch, word: re.Match[str]) -> bool:
+    """With little around them, the models take "DW", "Kwota:" and "Hope this helps" for people."""
+    facts = look_up(word[0].lower(), stretch.polish)
+    before, after = stretch.text[: word.start()].strip(), stretch.text[word.end() :]
+    if word[0].isupper() and 1 < len(word[0]) < 5 and not facts.given:
+        return True
+    if not facts.ordinary or before[-1:] not in ".!?":
         return False
-    # "zycie" is a surname, but far more often "życie" typed in a hurry.
-    return not any(
-        look_up(other, True).ordinary for other in accented_spellings(word.text) if other != word.text
-    )
+    following = WORD.findall(after[:12].lower())[:1]
+    is_verb = not stretch.polish and not cues.AFTER_A_VERB.isdisjoint(following)
+    return is_verb or not following or after.startswith(":") or bool(header_meaning(word[0]))
 
 
-def _alone(text: str, word: _Open, names: list[Span]) -> _Question | None:
-    facts = word.facts
-    if facts.unknown:
-        return _Question(word.text, 0, _LIKELY)
-    if facts.only_personal and not facts.village:
-        return _Question(f"about {word.text}'s", len("about "), _LIKELY)  # a frame that favours a person
-    return None
+def _is_ordinary(stretch: Stretch, span: Span) -> bool:
+    """One model alone takes "Shrimp" for a person."""
+    words = [
+        look_up(word, stretch.polish) for word in WORD.findall(stretch.text[span.start : span.end].lower())
+    ]
+    return all(word.ordinary and not word.personal for word in words)
 
 
-def _with_its_neighbour(text: str, word: _Open, names: list[Span]) -> _Question | None:
-    """As the "sęk" of "daniel sęk"."""
-    for name in names:
-        if text[name.end : word.start] == " ":
-            return _Question(text[name.start : word.end], word.start - name.start, _SURE)
-        if text[word.end : name.start] == " " and (word.facts.given or word.facts.unknown):
-            return _Question(text[word.start : name.end], 0, _SURE)
-    return None
+def _is_guess(stretch: Stretch, span: Span) -> bool:
+    """A capitalised word or two that no dictionary knows as a name."""
+    text = stretch.text[span.start : span.end]
+    words = [look_up(word, stretch.polish) for word in WORD.findall(text.lower())]
+    announced = WORD.findall(stretch.text[max(0, span.start - 12) : span.start].lower())[-1:]
+    if (
+        not text.istitle()
+        or stretch.text[span.start - 1 : span.start] == "@"
+        or cues.HONORIFICS.intersection(announced)
+    ):
+        return False
+    return bool(words) and not any(word.given or word.only_personal for word in words)
 
 
-def _span(word: _Open) -> Span:
-    return Span(word.start, word.end, "PERSON")
+def _meets(span: Span, others: list[Span]) -> bool:
+    return any(other.start < span.end and span.start < other.end for other in others)

@@ -34,7 +34,6 @@ def multiply(path, template, first, count):
             "booked_at": "booked_at - n * 100",
             "account_hash": f"account_hash || (n % {PAYEES})",
             "payee_hash": f"payee_hash || (n % {PAYEES})",
-            "invoice_hash": "invoice_hash || n",
         },
     }
     numbers = (
