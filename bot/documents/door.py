@@ -29,7 +29,7 @@ ROUTES = Routes(
         "erase": (commands.erase, "requester"),
         "fix": (finds.fix, "approver"),
         "finds": (finds.open_list, "approver"),
-        "find": (finds.in_list, "approver"),
+        "listed": (finds.in_list, "approver"),
     },
     dialogues={commands.AWAITED: commands.typed},
 )

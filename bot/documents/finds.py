@@ -137,7 +137,7 @@ def _page(
     token: str, listing: Listing, inventory: Inventory, things: list[Thing], first: int
 ) -> tuple[Text, Keyboard]:
     def button(label: Part, step: str, place: int) -> Button:
-        return {"label": label, "action": f"find:{token}:{step}:{place}"}
+        return {"label": label, "action": f"listed:{token}:{step}:{place}"}
 
     here, ticked = things[first : first + PAGE], listing["ticked"]
     ticks = [

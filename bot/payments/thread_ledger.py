@@ -23,6 +23,7 @@ from flows.payment.ledger import (
     AT_THE_BANK,
     LIVE_OR_PAID,
     OUT_OF_REACH,
+    READY,
     UNAPPROVED,
     WAYS_OUT,
     Background,
@@ -63,7 +64,7 @@ def _furthest(own: Subquery, *alike: ColumnElement[bool]) -> Select[Any]:
     One that is still new doesn't count: of two that arrive together, the one checked second is the duplicate.
     """
     state = _unindexed(_other.c.state)
-    stages = (state.in_(("queued", *OUT_OF_REACH)), state.in_(LIVE_OR_PAID), state != "new")
+    stages = (state.in_((*READY, *OUT_OF_REACH)), state.in_(LIVE_OR_PAID), state != "new")
     found = select(
         own, func.coalesce(*(_another(*alike, stage) for stage in stages)).label("other")
     ).subquery()

@@ -1,11 +1,16 @@
 """What it takes to add a front end, a rail or a field of a payment."""
 
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import pytest
 
+from bot.app import BUILT_IN
+from bot.chat import routes
+from bot.config import Config
 from bot.engine import access, threads
+from bot.settings import Settings
 from flows.text import Refusal
 from tests.office import ACME, FLOWS
 
@@ -104,3 +109,10 @@ async def test_a_new_field_is_declared_once_and_outlasts_a_replay(closed_office,
     assert office.provider.charged[0]["project"] == "Heron"
     header, row = (await office.ola.says("/report")).file.content.decode().splitlines()
     assert row.split(",")[header.split(",").index("Project")] == "Heron"
+
+
+def test_no_two_parts_of_the_bot_give_a_button_or_a_dialogue_the_same_name():
+    doors = [door(Settings.only(), Config()).routes for door in BUILT_IN]
+    for own, kind in ((routes.OWN_BUTTONS, "buttons"), (routes.OWN_DIALOGUES, "dialogues")):
+        names = Counter([*own, *(name for door in doors for name in getattr(door, kind))])
+        assert [name for name in names if names[name] > 1] == []

@@ -64,7 +64,8 @@ def _euros(cents):
 
 
 def _payee(number):
-    name = "Supplier " + str(number).translate(str.maketrans("0123456789", "bdfghkmnpt"))
+    """Names that resemble no other, so that the bot has nothing to ask."""
+    name = "".join(random.Random(number).choices("bdfghkmnpt", k=14)).title() + " Ltd"
     account = f"NWBK601613{number:08}"
     return name, f"GB{calc_check_digits('GB00' + account)}{account}"
 

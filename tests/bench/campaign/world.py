@@ -174,8 +174,8 @@ class World:
             return
         self.progress += message.chat_id != ADMIN
         if message.first_text.startswith("📨") and named[0] not in self.by_thread:
-            # A receipt's last number is its request's amount, length or order number.
-            mark = re.findall(r"\d[\d,.]*", message.first_text)[-1].replace(",", "")
+            # The last number in a receipt's title is its request's amount, length or order number.
+            mark = re.findall(r"\d[\d,.]*", message.first_text.splitlines()[1])[-1].replace(",", "")
             story = self.by_mark.get((message.chat_id, named[0].partition("-")[0], mark))
             if story and not story.thread:
                 story.thread, story.receipt, self.by_thread[named[0]] = named[0], message, story
