@@ -1,13 +1,16 @@
 PYTHON ?= python3
 BIN = .venv/bin
 
-.PHONY: demo test check translations
+.PHONY: demo test test-slow check translations
 
 demo: .venv/.installed
 	$(BIN)/signoff demo
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -q -n auto $(TESTS)
+	$(BIN)/pytest -q -n auto -m 'not slow' $(TESTS)
+
+test-slow: .venv/.installed-dev
+	$(BIN)/pytest -q -n auto -m slow $(TESTS)
 
 check: .venv/.installed-dev
 	$(BIN)/ruff check

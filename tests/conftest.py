@@ -11,6 +11,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    return os.process_cpu_count() + 1  # a test spends a part of its time waiting for the bot
+
+
 @pytest.fixture(scope="session")
 def outside_data():
     """The folder of third-party samples, which the repository doesn't carry."""

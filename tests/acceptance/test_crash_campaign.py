@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+pytestmark = pytest.mark.slow
 WORKERS = 2 if os.environ.get("SIGNOFF_TEST_POSTGRES") else 1
 
 

@@ -5,6 +5,7 @@ import pytest
 from bot.problems import SetupError
 from tests.office import FLOWS, PESEL
 
+pytestmark = pytest.mark.slow
 pytest_plugins = ["tests.shop"]
 
 

@@ -12,6 +12,7 @@ import httpx
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 WAIT_MS = 30_000
 

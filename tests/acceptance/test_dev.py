@@ -10,6 +10,7 @@ import sys
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+pytestmark = pytest.mark.slow
 SHOP = """
 import logging, os
 from typing import TypedDict

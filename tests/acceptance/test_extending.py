@@ -14,6 +14,7 @@ from bot.settings import Settings
 from flows.text import Refusal
 from tests.office import ACME, FLOWS
 
+pytestmark = pytest.mark.slow
 pytest_plugins = ["tests.shop"]
 ROOT = Path(__file__).parents[2]
 PIGEON_RAIL = """

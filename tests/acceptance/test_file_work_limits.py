@@ -14,6 +14,7 @@ from flows.pseudonymize import document
 from tests.jobs import misbehave
 from tests.office import ACME, PATIENCE_S, PESEL, free_port
 
+pytestmark = pytest.mark.slow
 STATEMENT = b":20:1\n:25:1\n:60F:C270101EUR9,00\n:61:2701040104D5,00NTRFrent\n:62F:C270101EUR4,00\n"
 
 

@@ -12,6 +12,8 @@ import pytest
 from tests.office import ACME
 from tests.terminal import fixes, invitation, key_file, mode, signoff, succeeds
 
+pytestmark = pytest.mark.slow
+
 
 def start_from_nothing(office):
     office.settings = {name: office.settings[name] for name in ("telegram_api_url", "database_url")} | {

@@ -14,6 +14,7 @@ from openpyxl import Workbook
 
 from tests.office import ACME, POLISH
 
+pytestmark = pytest.mark.slow
 ROOT = Path(__file__).parents[2]
 
 

@@ -9,6 +9,7 @@ from tests.bench.money.model import Violation
 from tests.bench.money.mutations import WITHOUT
 from tests.conftest import new_database
 
+pytestmark = pytest.mark.slow
 SEEDS = range(1, 21)  # a few are enough, but timing can send a story another way
 REACHED = (
     *(

@@ -8,6 +8,7 @@ import pytest
 from bot.store import tables
 from tests.office import ACME, PESEL
 
+pytestmark = pytest.mark.slow
 pytest_plugins = ["tests.shop"]
 GRAPHS = Path(__file__).parents[1] / "unruly_graphs.py"
 REQUEST = f"/pay 1500 Acme GmbH {ACME}"

@@ -11,6 +11,7 @@ from bot.demo.loopback import LoopbackServer
 from bot.store.checkpoints import SealingSerializer
 from tests.office import ACME, PESEL
 
+pytestmark = pytest.mark.slow
 SECRETS = (PESEL, "jan@firma.pl", ACME, "0532 0130", "Acme", "Nowak", "Kowalski", "invoice 17", "bluebird")
 
 

@@ -12,6 +12,7 @@ from bot.demo.testing import Office
 from bot.problems import SetupError
 from tests.office import ACME, TIERS
 
+pytestmark = pytest.mark.slow
 DOCS = Path(__file__).parents[2] / "docs"
 UNTOUCHED = """
 import sys

@@ -13,6 +13,8 @@ from bot.store.vault import new_key
 from tests.office import ACME, ORDERS, OTHER, TIERS, bank_files
 from tests.terminal import invitation, lose_the_disk, mode, refuses, sql, succeeds
 
+pytestmark = pytest.mark.slow
+
 
 async def disaster(office):
     await lose_the_disk(office)

@@ -3,8 +3,11 @@
 import asyncio
 import signal
 
+import pytest
+
 from tests.office import ACME
 
+pytestmark = pytest.mark.slow
 REQUEST = f"/pay 1500 Acme GmbH {ACME}"
 
 

@@ -19,6 +19,7 @@ from tests.payment_runs import texts
 from tests.releases import running_release
 from tests.terminal import lose_the_disk, sql, succeeds
 
+pytestmark = pytest.mark.slow
 # Each released format of the stored data, and the commit that released it.
 RELEASES = {
     "0001": "f759198",

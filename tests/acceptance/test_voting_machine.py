@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -17,6 +18,7 @@ from hypothesis.stateful import (
 
 from tests.office import ACME, PATIENCE_S, Person
 
+pytestmark = pytest.mark.slow
 ANNA, BOB, CLEO, DAN, FRIDA, EVE = 11, 21, 22, 23, 24, 25  # Eve is an approver in no group
 MANAGERS, CFO = {BOB, CLEO, DAN}, {FRIDA}
 APPROVERS = [BOB, CLEO, DAN, FRIDA, EVE]

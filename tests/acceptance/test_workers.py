@@ -16,6 +16,7 @@ from bot.store.opening import open_database
 from bot.store.transaction import RUN_BITS, ClaimLost, current_claim
 from tests.office import ACME, FLOWS, free_port
 
+pytestmark = pytest.mark.slow
 pytest_plugins = ["tests.shop"]
 REQUEST = f"/pay 1500 Acme GmbH {ACME}"
 

@@ -42,9 +42,9 @@ def test_a_model_adds_a_name_without_its_possessive(models_that_find):
 
 
 def test_two_models_overrule_a_guess_but_not_a_known_or_announced_name(models_that_find):
-    text = "We run Kubernetes, as Anna and Mr Zorblax wish."
+    text = "We run Zabbix, as Anna and Mr Zorblax wish."
     models_that_find()
-    assert names(text) == ["Kubernetes", "Anna", "Zorblax"]
+    assert names(text) == ["Zabbix", "Anna", "Zorblax"]
     models_that_find(bert={})
     assert names(text) == ["Anna", "Zorblax"]
 
