@@ -46,6 +46,7 @@ class Row:
     vouches: bool | None = None  # its card asks about the account too; None until it has a card
     card_shows: Filing | None = None
     due: date | None = None  # none once an admin has had it paid now
+    asked_for: date | None = None  # which a replay or fork brings back
     said_paid: bool = False  # by an admin, whether or not it is true
 
     @property
@@ -124,7 +125,9 @@ class Model:
 
     def requested(self, thread, requester, payments, dues):
         self.requests[thread] = request = Request(thread, requester, asked_at=self.clock())
-        request.rows = [Row(request, payment, due=due) for payment, due in zip(payments, dues, strict=True)]
+        request.rows = [
+            Row(request, payment, due=due, asked_for=due) for payment, due in zip(payments, dues, strict=True)
+        ]
         self.rows |= {row.payment.reference: row for row in request.rows}
         filings = [self._trusted(payment) for payment in payments]
         if all(filings) and sum(payment.amount for payment in payments) <= THRESHOLD:
@@ -219,7 +222,7 @@ class Model:
         request.forkers.add(admin)
         request.stopped.clear()
         for row in request.rows:
-            row.payment, row.said_paid = row.payment._replace(**changes), False
+            row.payment, row.said_paid, row.due = row.payment._replace(**changes), False, row.asked_for
         self.asked_again(request, request.rows)
 
     def stop(self, request, how):
