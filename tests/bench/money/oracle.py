@@ -59,6 +59,13 @@ class Oracle:
             if row.vouches is None and (named or "This is a new payee" in text):
                 row.vouches, row.card_shows = True, None  # even if another approval has filed it since
 
+    def saw_warning(self, thread, text):
+        """Within one step, an account can go off file and come back, which the model alone would miss."""
+        payees = re.findall(r"The account on file for (.+?) was removed or taken back", text)
+        for row in self.model.requests[thread].rows:
+            if row.payment.payee in payees and row.vouches is False and not row.grounds:
+                row.vouches = True
+
     def tapped_card(self, screen, thread, answer, names):
         """An Approve, Reject or Confirm button was answered."""
         request = self.model.requests[thread]

@@ -207,6 +207,9 @@ class World(Office):
         for thread, card in cards.items():
             self.oracle.saw_card(thread, card)
         self.model.review()
+        for message, _is_new in changes:
+            if message.keyboard and (card := CARD.match(message.text)):
+                self.oracle.saw_warning(card[1], message.text)
         return self._look(dict.fromkeys(message for message, _is_new in changes))
 
     def _learn(self, deed, one, new):
