@@ -64,7 +64,7 @@ def contract():
     writer.add_annotation(0, FreeText(rect=(60, 540, 300, 560), text="Ask jan@firma.pl", font_size="11pt"))
     writer.add_annotation(0, Link(rect=(60, 100, 90, 110), url="mailto:linkword@firma.pl"))
     writer.add_attachment("attachedword.txt", b"attachedword")
-    writer.add_outline_item("outlineword", 0)
+    writer.add_outline_item(title="outlineword", page_number=0)
     writer.add_metadata({"/Author": "authorword"})
     return clean(pdfs.saved(writer), "umowa.pdf")
 
